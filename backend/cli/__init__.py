@@ -1,0 +1,1 @@
+"""The relloop command."""

@@ -1,0 +1,1 @@
+"""Documents, entities and relations, their sentences and pairs, and file formats."""

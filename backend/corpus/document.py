@@ -1,0 +1,87 @@
+"""The values that everything else passes around."""
+
+import hashlib
+from dataclasses import dataclass, field
+
+MAX_TEXT_CHARACTERS = 200_000
+MAX_ENTITIES = 2_000
+MAX_PAIRS = 20_000
+
+Span = tuple[int, int]
+"""Start and end, in code points."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entity:
+    id: str
+    start: int
+    end: int
+    type: str
+    other_types: tuple[str, ...] = ()
+    """Further labels on the same span, where the config allows several."""
+    confidence: float | None = field(default=None, compare=False)
+    """Set only on entities that a tagger proposed."""
+
+    @property
+    def span(self) -> Span:
+        return self.start, self.end
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        return self.type, *self.other_types
+
+
+@dataclass(frozen=True, slots=True)
+class Relation:
+    """One label of one arrow. A symmetric relation stands once, in either direction."""
+
+    head: str
+    tail: str
+    label: str | None
+    """None is an arrow with no label: it leaves every class of its pair unknown."""
+    confidence: float | None = field(default=None, compare=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A task's text, with what is known or predicted about it."""
+
+    id: int
+    text: str
+    entities: tuple[Entity, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    labelled: bool = False
+    """A person has been through it, so a pair with no arrow is a no."""
+    unknown: frozenset[str] = frozenset()
+    """Relations that did not exist yet when it was labelled: no arrow says nothing about them."""
+    disputed: tuple[Relation, ...] = ()
+    """Arrows on which its annotators are tied: neither a yes nor a no."""
+    confidence: float | None = field(default=None, compare=False)
+    """On a prediction, how sure the model is of the whole task, in [0, 1]."""
+
+    @property
+    def raw(self) -> bool:
+        """It brings no entities, so the tagger proposes them."""
+        return not self.entities and not self.labelled
+
+    def unlabelled(self, *, keep_entities: bool = True) -> "Document":
+        """The task as it was before anyone labelled it."""
+        return Document(self.id, self.text, self.entities if keep_entities else ())
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A person's reply to a question about one pair and one relation."""
+
+    task: int
+    first: Span
+    second: Span
+    relation: str
+    forward: bool
+    """It holds from `first` to `second`. Both False is a no, for this relation alone."""
+    backward: bool
+
+
+def text_digest(text: str) -> bytes:
+    """Identifies a text across runs and machines."""
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

@@ -1,0 +1,208 @@
+"""Label Studio's `result` lists, read into a Document and written from one."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from backend.corpus.document import MAX_ENTITIES, MAX_TEXT_CHARACTERS, Document, Entity, Relation
+from backend.errors import InputError
+from label_config import Schema
+
+Item = dict[str, Any]
+"""One entry of a result: a span, an arrow, or anything else that the config offers."""
+
+
+def read_text(task: int, data: object, schema: Schema) -> str:
+    """The text in a task's `data`."""
+    field = schema.text_field
+    if not isinstance(data, Mapping):
+        raise InputError(f'Task {task} has no "data" object.')
+    text: object = data
+    # Label Studio files the lines of an uploaded .txt under "$undefined$".
+    for key in next(([name] for name in (field, "$undefined$") if name in data), field.split(".")):
+        text = text.get(key) if isinstance(text, Mapping) else None
+    if not isinstance(text, str):
+        raise InputError(
+            f'Task {task} has no text under "{field}", the field that the labeling config names. '
+            f"Its fields: {', '.join(map(str, data)) or 'none'}."
+        )
+    if len(text) > MAX_TEXT_CHARACTERS:
+        raise InputError(
+            f"Task {task} has {len(text):,} characters, and the limit is {MAX_TEXT_CHARACTERS:,}. "
+            "Split it into shorter tasks."
+        )
+    try:
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise InputError(f"Task {task} has half of a surrogate pair at offset {error.start}.") from error
+    return text
+
+
+def read_result(
+    task: int, text: str, result: object, schema: Schema, *, labelled: bool, strict: bool = True
+) -> Document:
+    """The spans and arrows of one annotation (`labelled`) or prediction.
+
+    A label that the config does not define is an error if `strict`. Otherwise such a span is left out
+    with its arrows, and such an arrow counts as unlabelled: a live config may change under its annotations.
+    """
+    if not isinstance(result, list) or not all(isinstance(item, dict) for item in result):
+        raise InputError(f'Task {task} has a "result" that is not a list of objects.')
+    spans = [item for item in identified(result) if item.get("type") == "labels"]
+    if len(spans) > MAX_ENTITIES:
+        raise InputError(
+            f"Task {task} has {len(spans):,} entities, and the limit is {MAX_ENTITIES:,}. "
+            "Split it into shorter tasks."
+        )
+    entities: dict[str, Entity] = {}
+    for item in spans:
+        if (entity := _entity(task, text, item, schema, strict)) is None:
+            continue
+        # Each <Labels> tag that labels a region adds an item under the region's id.
+        if (twin := entities.get(entity.id)) is not None:
+            if twin.span != entity.span:
+                raise InputError(f'Task {task} has two different spans with the id "{entity.id}".')
+            others = tuple(dict.fromkeys(twin.types + entity.types))[1:]
+            entity = Entity(twin.id, twin.start, twin.end, twin.type, others)
+        entities[entity.id] = entity
+    regions = {str(item["id"]) for item in result if "id" in item}
+    relations: dict[Relation, None] = {}
+    for item in result:
+        if item.get("type") != "relation":
+            continue
+        for relation in _relations(task, item, regions, schema, strict):
+            reverse = Relation(relation.tail, relation.head, relation.label)
+            repeated = _is_symmetric(relation.label, schema) and reverse in relations
+            if relation.head in entities and relation.tail in entities and not repeated:
+                relations[relation] = None
+    return Document(task, text, tuple(entities.values()), tuple(relations), labelled)
+
+
+def write_result(document: Document, schema: Schema, carried: Sequence[Item] = ()) -> list[Item]:
+    """A result that the editor can draw.
+
+    `carried` is the result that the document's entities were read from. All of it but its arrows is
+    repeated unchanged, since the editor shows one prediction only.
+    """
+    result = [item for item in identified(carried) if item.get("type") != "relation"]
+    present = {item.get("id") for item in result}
+    for entity in document.entities:
+        if entity.id not in present:
+            result.extend(_span_items(entity, document.text, schema))
+    known = {entity.id for entity in document.entities}
+    arrows: dict[tuple[str, str], Item] = {}
+    # The editor drops a second arrow with the same ends, so labels share one. Directed ones choose first.
+    for relation in sorted(document.relations, key=lambda each: _is_symmetric(each.label, schema)):
+        ends = relation.head, relation.tail
+        if not known.issuperset(ends):
+            raise InputError(f"Task {document.id} has an arrow to a missing span: {' to '.join(ends)}.")
+        symmetric = _is_symmetric(relation.label, schema)
+        if symmetric:
+            ends = _place_for_symmetric(ends, arrows)
+        direction = "bi" if symmetric else "right"
+        arrow = arrows.setdefault(
+            ends,
+            {"type": "relation", "from_id": ends[0], "to_id": ends[1], "direction": direction, "labels": []},
+        )
+        if relation.label is not None and relation.label not in arrow["labels"]:
+            arrow["labels"].append(relation.label)
+    return result + list(arrows.values())
+
+
+def identified(result: Sequence[Item]) -> list[Item]:
+    """The items, with a string id on every span: an arrow can only point at an id."""
+    return [
+        {**item, "id": str(item["id"]) if item.get("id") not in (None, "") else f"span-{index}"}
+        if item.get("type") == "labels"
+        else item
+        for index, item in enumerate(result)
+    ]
+
+
+def _place_for_symmetric(ends: tuple[str, str], arrows: dict[tuple[str, str], Item]) -> tuple[str, str]:
+    reverse = ends[1], ends[0]
+    return reverse if ends not in arrows and reverse in arrows else ends
+
+
+def _is_symmetric(label: str | None, schema: Schema) -> bool:
+    return label in schema.relation_types and schema.relation_types[label].symmetric
+
+
+def _labels(task: int, labels: object) -> list[str]:
+    if labels is None:
+        return []
+    if not isinstance(labels, list) or not all(isinstance(label, str) for label in labels):
+        raise InputError(f'Task {task} has "labels": {labels!r}, which is not a list of names.')
+    return labels
+
+
+def _entity(task: int, text: str, item: Item, schema: Schema, strict: bool) -> Entity | None:
+    value = item.get("value")
+    if not isinstance(value, dict):
+        raise InputError(f'Task {task}: span "{item["id"]}" has no "value" object.')
+    start, end = value.get("start"), value.get("end")
+    if type(start) is not int or type(end) is not int or not 0 <= start < end <= len(text):
+        raise InputError(
+            f'Task {task}: span "{item["id"]}" runs from {start!r} to {end!r}, '
+            f"which is no part of a text of {len(text)} characters."
+        )
+    quoted = value.get("text")
+    if isinstance(quoted, str) and _letters(quoted) != _letters(text[start:end]):
+        raise InputError(
+            f'Task {task}: span "{item["id"]}" says "{quoted}", but the text from {start} to {end} is '
+            f'"{text[start:end]}". Offsets count Unicode code points, from 0, and exclude the end.'
+        )
+    labels = _labels(task, value.get("labels"))
+    types = [label for label in labels if label in schema.controls]
+    if strict and (strangers := [label for label in labels if label not in types]):
+        raise InputError(
+            f'Task {task} uses the entity type "{strangers[0]}", which the config does not define. '
+            f"Defined types: {', '.join(schema.controls)}."
+        )
+    return Entity(item["id"], start, end, types[0], tuple(types[1:])) if types else None
+
+
+def _letters(text: str) -> str:
+    """The editor quotes a line break in a span as a backslash and an n, and may trim the span."""
+    return "".join(text.replace("\\n", " ").split())
+
+
+def _relations(task: int, item: Item, regions: set[str], schema: Schema, strict: bool) -> Iterator[Relation]:
+    head, tail = str(item.get("from_id")), str(item.get("to_id"))
+    if strict and (missing := [end for end in (head, tail) if end not in regions]):
+        raise InputError(f'Task {task} has an arrow to "{missing[0]}", and no span has that id.')
+    direction = item.get("direction") or "right"
+    if direction not in ("right", "left", "bi"):
+        raise InputError(f"Task {task} has an arrow with direction {direction!r}. Use right, left or bi.")
+    if head == tail:
+        return
+    if direction == "left":
+        head, tail = tail, head
+    labels: Sequence[str | None] = _labels(task, item.get("labels")) or [None]
+    for label in labels:
+        if label is not None and label not in schema.relation_types:
+            if strict:
+                raise InputError(
+                    f'Task {task} uses the relation "{label}", which the config does not define. '
+                    f"Defined relations: {', '.join(schema.relation_types)}."
+                )
+            label = None
+        yield Relation(head, tail, label)
+        if direction == "bi" and label is not None:
+            yield Relation(tail, head, label)
+
+
+def _span_items(entity: Entity, text: str, schema: Schema) -> Iterator[Item]:
+    for control in dict.fromkeys(schema.controls[kind] for kind in entity.types):
+        yield {
+            "id": entity.id,
+            "type": "labels",
+            "from_name": control,
+            "to_name": schema.text_name,
+            "value": {
+                "start": entity.start,
+                "end": entity.end,
+                "text": text[entity.start : entity.end],
+                "labels": [kind for kind in entity.types if schema.controls[kind] == control],
+            },
+            **({} if entity.confidence is None else {"score": round(entity.confidence, 3)}),
+        }

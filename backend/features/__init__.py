@@ -1,0 +1,1 @@
+"""What a learner sees of a pair: the frozen encoder's vectors and lexical features."""

@@ -1,0 +1,1 @@
+"""Relation classifiers behind one interface, and the entity tagger."""

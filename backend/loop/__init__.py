@@ -1,0 +1,1 @@
+"""Labels in; a model, automatic labels, a ranking and a quality estimate out."""

@@ -1,0 +1,1 @@
+"""Work on files: train, extract, evaluate and simulate."""

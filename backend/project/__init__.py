@@ -1,0 +1,1 @@
+"""One live Label Studio project: sync, queue, worker and history."""

@@ -1,0 +1,1 @@
+"""Label Studio's API as typed calls, and a local instance of it."""

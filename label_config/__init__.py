@@ -1,0 +1,15 @@
+"""Label Studio's labeling config, read as entity types, relations and their constraints."""
+
+from label_config.parse import ConfigError, parse_config
+from label_config.schema import EntityType, RelationClass, RelationType, Schema
+from label_config.write import write_config
+
+__all__ = [
+    "ConfigError",
+    "EntityType",
+    "RelationClass",
+    "RelationType",
+    "Schema",
+    "parse_config",
+    "write_config",
+]

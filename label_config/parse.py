@@ -1,0 +1,173 @@
+"""XML to Schema, or a message that says what to change."""
+
+import re
+from itertools import product
+from xml.etree.ElementTree import Element, ParseError
+
+from defusedxml import DefusedXmlException
+from defusedxml.ElementTree import fromstring
+
+from label_config.schema import EntityType, RelationType, Schema
+
+MAX_CONFIG_CHARACTERS = 1_000_000
+_WHERE = "under Settings > Labeling Interface"
+_UNSERVED = {"hypertext": "HyperText", "paragraphs": "Paragraphs"}
+
+
+class ConfigError(ValueError):
+    """The labeling config cannot be served as it is."""
+
+
+def parse_config(xml: str) -> Schema:
+    root = _root(xml)
+    text, controls = _labelled_text(root)
+    entity_types, spellings = _entity_types(controls)
+    return Schema(entity_types, _relations(root, spellings), text.get("name", ""), _field(text))
+
+
+def _root(xml: str) -> Element:
+    if len(xml) > MAX_CONFIG_CHARACTERS:
+        raise ConfigError(f"The labeling config is longer than {MAX_CONFIG_CHARACTERS:,} characters.")
+    try:
+        root: Element = fromstring(xml.strip(), forbid_dtd=True)
+    except ParseError as error:
+        raise ConfigError(f"The labeling config is not valid XML: {error}.") from error
+    except DefusedXmlException as error:
+        raise ConfigError("The labeling config has a DOCTYPE declaration. Remove it.") from error
+    # The editor reads tag and attribute names in any letter case.
+    for element in root.iter():
+        element.tag = element.tag.lower()
+        element.attrib = {name.lower(): value for name, value in element.attrib.items()}
+    return root
+
+
+def _labelled_text(root: Element) -> tuple[Element, list[Element]]:
+    """The one <Text> that spans are drawn on, and the <Labels> tags that draw them."""
+    labels = list(root.iter("labels"))
+    texts = [
+        (text, controls)
+        for text in root.iter("text")
+        if (controls := [tag for tag in labels if text.get("name") in _items(tag.get("toname", ""))])
+    ]
+    if len(texts) == 1:
+        return texts[0]
+    if texts:
+        names = ", ".join(text.get("name", "") for text, _ in texts)
+        raise ConfigError(
+            f"Spans can be drawn on several <Text> tags ({names}), and relloop reads one text a task. "
+            f"Point all <Labels> at the same <Text> {_WHERE}."
+        )
+    for tag, shown in _UNSERVED.items():
+        if next(root.iter(tag), None) is not None:
+            raise ConfigError(
+                f"relloop cannot read <{shown}> yet. Put plain text in the tasks and show it with "
+                f'<Text name="text" value="$text"/> and <Labels> {_WHERE}.'
+            )
+    raise ConfigError(
+        'The labeling config has no <Labels> that point at a <Text>. Add <Text name="text" value="$text"/> '
+        f'and <Labels name="label" toName="text"> with one <Label> for each entity type {_WHERE}.'
+    )
+
+
+def _field(text: Element) -> str:
+    if text.get("valuetype", "").lower() == "url":
+        raise ConfigError(
+            'relloop cannot read text by URL yet (<Text valueType="url">). '
+            f"Import the text itself and remove valueType {_WHERE}."
+        )
+    value = text.get("value", "")
+    if not re.fullmatch(r"\$[^\s$]+", value):
+        raise ConfigError(
+            f'<Text> has value="{value}", and relloop needs exactly one field of the task, '
+            f'such as value="$text". Change it {_WHERE}.'
+        )
+    return value[1:]
+
+
+def _entity_types(controls: list[Element]) -> tuple[tuple[EntityType, ...], dict[str, str]]:
+    """The types, and the type that each value or alias stands for."""
+    types: dict[str, EntityType] = {}
+    spellings: dict[str, str] = {}
+    for control in controls:
+        if control.get("value", "").startswith("$"):
+            raise ConfigError(
+                f'<Labels name="{control.get("name")}"> takes its labels from each task, and relloop needs '
+                f"a fixed list. Replace its value= with <Label> tags {_WHERE}."
+            )
+        for label in control.iter("label"):
+            value = _value(label, "Label")
+            name = label.get("alias") or value
+            types.setdefault(name, EntityType(name, control.get("name", "")))
+            spellings.setdefault(value, name)
+            spellings[name] = name
+    if not types:
+        raise ConfigError(f'<Labels> is empty. Add a <Label value="..."/> for each entity type {_WHERE}.')
+    return tuple(types.values()), spellings
+
+
+def _relations(root: Element, spellings: dict[str, str]) -> tuple[RelationType, ...]:
+    relations: dict[str, RelationType] = {}
+    for tag in root.iter("relation"):
+        name = _value(tag, "Relation")
+        if name in relations:
+            raise ConfigError(
+                f'Relation "{name}" is defined twice. Keep one, and list all its types in pairs= {_WHERE}.'
+            )
+        symmetric = tag.get("symmetric", "false").lower()
+        if symmetric not in ("true", "false"):
+            raise ConfigError(f'Relation "{name}" has symmetric="{symmetric}". Write true or false {_WHERE}.')
+        relations[name] = RelationType(name, _constraint(tag, spellings), symmetric == "true")
+    if not relations:
+        raise ConfigError(
+            "The labeling config defines no relation. "
+            f'Add <Relations><Relation value="works_for"/></Relations> {_WHERE}.'
+        )
+    return tuple(relations.values())
+
+
+def _constraint(tag: Element, spellings: dict[str, str]) -> frozenset[tuple[str, str]] | None:
+    name = tag.get("value")
+
+    def known(kind: str, attribute: str) -> str:
+        if kind not in spellings:
+            raise ConfigError(
+                f'Relation "{name}" allows the entity type "{kind}", which the config does not define.\n'
+                f"Defined types: {', '.join(spellings)}. Fix the {attribute}= attribute {_WHERE}."
+            )
+        return spellings[kind]
+
+    def listed(attribute: str) -> list[str]:
+        value = tag.attrib[attribute]
+        if not (items := [value] if value in spellings else _items(value)):
+            raise ConfigError(f'Relation "{name}" has an empty {attribute}=. Fill or remove it {_WHERE}.')
+        return items
+
+    def side(attribute: str) -> list[str]:
+        if attribute not in tag.attrib:
+            return list(spellings.values())
+        return [known(kind, attribute) for kind in listed(attribute)]
+
+    def pair(item: str) -> tuple[str, str]:
+        # A type's own name may hold a colon, so try each one.
+        cuts = [(item[:at].strip(), item[at + 1 :].strip()) for at, sign in enumerate(item) if sign == ":"]
+        if not cuts:
+            raise ConfigError(f'Relation "{name}" has "{item}" in pairs=. Write Head:Tail {_WHERE}.')
+        head, tail = next((cut for cut in cuts if cut[0] in spellings and cut[1] in spellings), cuts[0])
+        return known(head, "pairs"), known(tail, "pairs")
+
+    has_sides = "from" in tag.attrib or "to" in tag.attrib
+    if "pairs" not in tag.attrib:
+        return frozenset(product(side("from"), side("to"))) if has_sides else None
+    if has_sides:
+        raise ConfigError(f'Relation "{name}" has both pairs= and from= or to=. Keep one form {_WHERE}.')
+    return frozenset(map(pair, listed("pairs")))
+
+
+def _value(tag: Element, shown: str) -> str:
+    if not (value := tag.get("value") or (tag.text or "").strip()):
+        raise ConfigError(f"A <{shown}> has no value=. Give it one {_WHERE}.")
+    return value
+
+
+def _items(listed: str) -> list[str]:
+    return [item.strip() for item in listed.replace("，", ",").split(",") if item.strip()]

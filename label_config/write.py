@@ -1,0 +1,41 @@
+"""Schema to XML, laid out so that arrows are readable."""
+
+from importlib.resources import files
+from string import Template
+from xml.sax.saxutils import quoteattr
+
+from label_config.schema import RelationType, Schema
+
+
+def write_config(schema: Schema) -> str:
+    """A labeling config that `parse_config` reads back as `schema`."""
+    controls = [
+        f"<Labels name={quoteattr(control)} toName={quoteattr(schema.text_name)}>\n"
+        + "".join(
+            f"    <Label value={quoteattr(kind.name)}/>\n"
+            for kind in schema.entity_types
+            if kind.control == control
+        )
+        + "  </Labels>"
+        for control in dict.fromkeys(schema.controls.values())
+    ]
+    layout = (files("label_config") / "templates" / "layout.xml.in").read_text(encoding="utf-8")
+    return Template(layout).substitute(
+        relations="\n    ".join(map(_relation, schema.relations)),
+        labels="\n  ".join(controls),
+        text_name=quoteattr(schema.text_name),
+        text_field=quoteattr(f"${schema.text_field}"),
+    )
+
+
+def _relation(relation: RelationType) -> str:
+    attributes = {"value": relation.name}
+    if relation.pairs is not None:
+        heads, tails = (sorted(set(side)) for side in zip(*relation.pairs, strict=True))
+        if len(heads) * len(tails) == len(relation.pairs):
+            attributes |= {"from": ",".join(heads), "to": ",".join(tails)}
+        else:
+            attributes["pairs"] = ",".join(f"{head}:{tail}" for head, tail in sorted(relation.pairs))
+    if relation.symmetric:
+        attributes["symmetric"] = "true"
+    return f"<Relation {' '.join(f'{name}={quoteattr(value)}' for name, value in attributes.items())}/>"
