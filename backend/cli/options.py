@@ -1,0 +1,125 @@
+"""Options that several commands share."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.errors import InputError
+from label_config import Schema, parse_config
+
+_MODEL = "Model"
+_READING = "Reading files"
+
+
+class LearnerName(StrEnum):
+    LINEAR = "linear"
+    CNN = "cnn"
+    ATT_BLSTM = "att-blstm"
+    R_BERT = "r-bert"
+
+
+Learner = Annotated[LearnerName, typer.Option("--learner", help="The model.", rich_help_panel=_MODEL)]
+Encoder = Annotated[
+    str | None,
+    typer.Option(
+        "--encoder",
+        help="A Hugging Face model's name or folder, or 'none' for word features alone.",
+        show_default="by the texts' language",
+        rich_help_panel=_MODEL,
+    ),
+]
+Window = Annotated[
+    int,
+    typer.Option(
+        "--window",
+        min=0,
+        help="How many sentences apart two related entities may be.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Starter = Annotated[
+    str | None,
+    typer.Option(
+        "--starter",
+        help="A Hugging Face token-classification model, or spacy:PIPELINE, that proposes the first entities.",
+        rich_help_panel=_MODEL,
+    ),
+]
+StarterLabels = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--starter-label",
+        metavar="THEIRS=OURS",
+        help="Map a label of the starter to an entity type, such as PER=Person. Repeat for each.",
+        rich_help_panel=_MODEL,
+    ),
+]
+Config = Annotated[
+    Path | None,
+    typer.Option(
+        "--config",
+        exists=True,
+        dir_okay=False,
+        help="The labeling config (XML).",
+        show_default="drafted from the labels found",
+    ),
+]
+Scheduler = Annotated[
+    str | None,
+    typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
+]
+
+InputFormat = Annotated[
+    str | None,
+    typer.Option(
+        "--input-format",
+        help="label-studio, text, lines, csv, jsonl, brat, semeval, duie, opennre or dygie.",
+        show_default="by name and content",
+        rich_help_panel=_READING,
+    ),
+]
+TextField = Annotated[
+    str | None,
+    typer.Option(
+        "--text-field",
+        help="The column or key that holds the text.",
+        show_default="the config's field, else text",
+        rich_help_panel=_READING,
+    ),
+]
+Encoding = Annotated[
+    str, typer.Option("--encoding", help="The files' character encoding.", rich_help_panel=_READING)
+]
+
+
+def read_config(path: Path | None) -> tuple[str, Schema] | tuple[None, None]:
+    """The XML that --config names, and its schema."""
+    if path is None:
+        return None, None
+    try:
+        xml = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path} is not UTF-8 text. Save the labeling config as UTF-8.") from error
+    return xml, parse_config(xml)
+
+
+def label_mapping(pairs: list[str] | None) -> dict[str, str]:
+    """What the --starter-label options say."""
+    mapping = {}
+    for pair in pairs or ():
+        theirs, _, ours = (part.strip() for part in pair.partition("="))
+        if not (theirs and ours):
+            raise InputError(f'--starter-label "{pair}" is not THEIRS=OURS, such as PER=Person.')
+        mapping[theirs] = ours
+    return mapping
+
+
+def encoder_name(option: str | None, texts: list[str]) -> str | None:
+    """What --encoder says, as a Featurizer takes it."""
+    from backend.features.choice import default_encoder
+
+    if option is None:
+        return default_encoder(texts)
+    return None if option == "none" else option
