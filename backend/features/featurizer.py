@@ -1,0 +1,140 @@
+"""The encoder behind its cache."""
+
+import hashlib
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from backend.arrays import Ints
+from backend.corpus.document import Span
+from backend.features.cache import ArrayCache
+from backend.features.encoder import Encoder, Encoding
+from backend.features.pooling import pooled
+from backend.features.runners import OnnxRunner, Runner, TorchRunner, has_gpu
+from backend.features.table import PairTable
+from backend.progress import Progress, silent
+
+FEATURES_FORMAT = 1
+"""Raise it when a feature changes its meaning: caches are then refilled."""
+
+_Request = tuple[str, tuple[tuple[Span, Span], ...]]
+"""A passage and the pairs in it."""
+
+
+class Featurizer:
+    """Thread-safe. With no encoder, or before `load` has finished, there are lexical features only."""
+
+    def __init__(self, encoder: str | None, cache: Path, *, keep: bool = True) -> None:
+        """Without `keep`, the cache is read but not added to: for a stream of texts that are seen once."""
+        is_folder = encoder is not None and Path(encoder).expanduser().is_dir()
+        self.encoder_name = str(Path(str(encoder)).expanduser().resolve()) if is_folder else encoder
+        self.cache = cache
+        self.keep = keep
+        self.passages_encoded = 0
+        """How many passages this object has run through the encoder, as opposed to read from the cache."""
+        self._loaded: tuple[Encoder, ArrayCache] | None = None
+        self._loading = threading.Lock()
+
+    @property
+    def ready(self) -> bool:
+        return self._loaded is not None
+
+    @property
+    def fingerprint(self) -> str | None:
+        return self._loaded[0].runner.fingerprint if self._loaded else None
+
+    def load(self, progress: Progress = silent, *, runner: Runner | None = None) -> None:
+        """Downloads and converts the encoder the first time, which takes a minute or so."""
+        with self._loading:
+            if self.encoder_name is None or self.ready:
+                return
+            progress("Loading the encoder", 0, None)
+            if runner is None:
+                name = self.encoder_name
+                runner = TorchRunner(name, "cuda") if has_gpu() else OnnxRunner(name, self.cache)
+            file = f"{runner.fingerprint}-{runner.precision}-{FEATURES_FORMAT}.sqlite"
+            self._loaded = Encoder(runner), ArrayCache(self.cache / "features" / file)
+            progress("Loading the encoder", 1, 1)
+
+    def encodings(self, passages: Iterable[str]) -> dict[str, Encoding]:
+        """Whole encodings, for the tagger. They are many times the size of a pair's features."""
+        return dict(self._each_encoding(sorted(set(passages)), keep=self.keep))
+
+    def with_dense(
+        self, tables: Sequence[PairTable], known: dict[str, Encoding] | None = None
+    ) -> list[PairTable]:
+        """The tables with the encoder's features. Those pooled from `known` encodings are not stored."""
+        layouts = [_requests(table) for table in tables]
+        wanted = {request for layout in layouts for request in layout}
+        known = known or {}
+        blocks = {each: _block(known[each[0]], each) for each in wanted if each[0] in known}
+        if wanted := wanted - blocks.keys():
+            blocks |= self._blocks(wanted)
+        complete = []
+        for table, layout in zip(tables, layouts, strict=True):
+            if layout:
+                order = np.argsort(np.concatenate(list(layout.values())))
+                dense = np.concatenate([blocks[request]["dense"] for request in layout])[order]
+                table = replace(table, dense=dense, width=int(blocks[next(iter(layout))]["width"][0]))
+            complete.append(table)
+        return complete
+
+    def _blocks(self, requests: set[_Request]) -> dict[_Request, dict[str, Ints]]:
+        _, cache = self._parts()
+        keys = {request: _key(repr(request[1]), request[0]) for request in requests}
+        stored = cache.read(keys.values())
+        found = {request: stored[key] for request, key in keys.items() if key in stored}
+        missing = defaultdict(list)
+        for request in requests - found.keys():
+            missing[request[0]].append(request)
+        fresh = {}
+        for passage, encoding in self._each_encoding(sorted(missing)):
+            fresh |= {request: _block(encoding, request) for request in missing[passage]}
+        if self.keep:
+            cache.write({keys[request]: block for request, block in fresh.items()})
+        return found | fresh
+
+    def _each_encoding(self, passages: list[str], *, keep: bool = False) -> Iterator[tuple[str, Encoding]]:
+        encoder, cache = self._parts()
+        stored = cache.read(map(_key, passages))
+        missing = []
+        for passage in passages:
+            if arrays := stored.get(_key(passage)):
+                yield passage, Encoding(**arrays)
+            else:
+                missing.append(passage)
+        fresh = {}
+        for passage, encoding in encoder.encode(missing):
+            self.passages_encoded += 1
+            if keep:
+                fresh[_key(passage)] = vars(encoding)
+            yield passage, encoding
+        cache.write(fresh)
+
+    def _parts(self) -> tuple[Encoder, ArrayCache]:
+        if self._loaded is None:
+            raise RuntimeError("The encoder is not loaded.")
+        return self._loaded
+
+
+def _requests(table: PairTable) -> dict[_Request, list[int]]:
+    """The table's rows, grouped by passage."""
+    rows = defaultdict(list)
+    for row, pair in enumerate(table.pairs):
+        rows[pair.passage].append((row, (pair.local(pair.first), pair.local(pair.second))))
+    return {
+        (passage, tuple(spans for _, spans in members)): [row for row, _ in members]
+        for passage, members in rows.items()
+    }
+
+
+def _block(encoding: Encoding, request: _Request) -> dict[str, Ints]:
+    return {"dense": pooled(encoding, request[1]), "width": np.array(encoding.vectors.shape[1:])}
+
+
+def _key(*parts: str) -> bytes:
+    return hashlib.blake2b(repr(parts).encode(), digest_size=16).digest()

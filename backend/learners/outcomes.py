@@ -1,0 +1,82 @@
+"""How several relations on one pair, unknown labels and constraints meet one softmax.
+
+An outcome is a set of classes: the empty set (`none`), each class alone, and each combination that a person
+has drawn. A learner spreads probability over the outcomes that the constraints permit. Its loss is the log of
+the probability of all outcomes that agree with the labels, so an unknown label is simply not held against it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from backend.arrays import Bools, Floats, Ints
+
+YES, NO, UNKNOWN = 1, 0, -1
+"""A label array is int8, (pair, class), with these values."""
+
+DRAW_ABOVE = 0.4
+"""Arrows are drawn when some relation is this likely. F1 peaks below one half (Lipton et al. 2014)."""
+
+
+@dataclass(frozen=True)
+class Outcomes:
+    members: Bools
+    """(outcome, class). Row 0 is `none`, and row 1 + c is class c alone."""
+
+    @classmethod
+    def seen_in(cls, labels: Ints) -> "Outcomes":
+        classes = labels.shape[1]
+        yes = labels == YES
+        combinations = np.unique(yes[yes.sum(axis=1) > 1], axis=0)
+        return cls(np.concatenate([np.eye(classes + 1, classes, -1, dtype=bool), combinations]))
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def permitted(self, allowed: Bools) -> Bools:
+        """(pair, outcome): it holds no class that the constraints rule out."""
+        permitted: Bools = self._count(~allowed) == 0
+        return permitted
+
+    def agreeing(self, labels: Ints, allowed: Bools) -> Bools:
+        """(pair, outcome): it is permitted, holds every yes, and holds no no."""
+        yes = (labels == YES) & allowed
+        agreeing: Bools = self.permitted(allowed & (labels != NO)) & (
+            self._count(yes) == yes.sum(axis=1, keepdims=True)
+        )
+        return agreeing
+
+    def prediction(self, logits: Floats, allowed: Bools) -> "Prediction":
+        """From logits shaped (pair, outcome)."""
+        return Prediction(masked_softmax(logits, self.permitted(allowed))[0], self)
+
+    def _count(self, classes: Bools) -> Floats:
+        return classes.astype(np.float32) @ self.members.T.astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Prediction:
+    distribution: Floats
+    """(pair, outcome), each row summing to 1. This is what strategies see."""
+    outcomes: Outcomes
+
+    @property
+    def probabilities(self) -> Floats:
+        """(pair, class): the probability that the class holds, alone or with others."""
+        return self.distribution @ self.outcomes.members.astype(np.float32)
+
+    def drawn(self) -> Bools:
+        """(pair, class): the arrows to draw."""
+        likeliest = 1 + self.distribution[:, 1:].argmax(axis=1)
+        related = 1 - self.distribution[:, 0] > DRAW_ABOVE
+        drawn: Bools = self.outcomes.members[likeliest] & related[:, None]
+        return drawn
+
+
+def masked_softmax(logits: Floats, mask: Bools) -> tuple[Floats, Floats]:
+    """The softmax of each row over its `mask`, and the log of its denominator."""
+    kept = np.where(mask, logits, -np.inf)
+    peak = kept.max(axis=1, keepdims=True)
+    powers = np.exp(kept - peak)
+    total = powers.sum(axis=1, keepdims=True)
+    return powers / total, (peak + np.log(total))[:, 0]
