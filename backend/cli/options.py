@@ -43,7 +43,7 @@ Starter = Annotated[
     str | None,
     typer.Option(
         "--starter",
-        help="A Hugging Face token-classification model, or spacy:PIPELINE, that proposes the first entities.",
+        help="A Hugging Face token-classification model, or spacy:PIPELINE, to propose the first entities.",
         rich_help_panel=_MODEL,
     ),
 ]
@@ -75,7 +75,8 @@ InputFormat = Annotated[
     str | None,
     typer.Option(
         "--input-format",
-        help="label-studio, text, lines, csv, jsonl, brat, semeval, duie, opennre or dygie.",
+        help="label-studio, text, lines, paragraphs, csv, jsonl, triples, brat, semeval, duie, opennre "
+        "or dygie.",
         show_default="by name and content",
         rich_help_panel=_READING,
     ),
@@ -91,6 +92,10 @@ TextField = Annotated[
 ]
 Encoding = Annotated[
     str, typer.Option("--encoding", help="The files' character encoding.", rich_help_panel=_READING)
+]
+SkipBad = Annotated[
+    bool,
+    typer.Option("--skip-bad", help="Report broken tasks and go on without them.", rich_help_panel=_READING),
 ]
 
 

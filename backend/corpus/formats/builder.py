@@ -1,0 +1,105 @@
+"""Puts a Document together from the spans and arrows that a file lists, and checks them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from backend.corpus.document import MAX_ENTITIES, Document, Entity, Relation, Span
+from backend.errors import InputError
+
+UNTYPED = "Entity"
+"""The type of a span in a format that gives none."""
+
+_BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
+_UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+
+
+class Builder:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self._entities: dict[str, Entity] = {}
+        self._ids: dict[Span, str] = {}
+        self._relations: dict[Relation, None] = {}
+
+    def entity(self, span: Span, kind: str | None, quote: str | None = None, name: str | None = None) -> str:
+        """Add a span, or a further type to a span that is there already. Returns its id."""
+        start, end = span
+        if not 0 <= start < end <= len(self.text):
+            raise InputError(
+                f"A span runs from {start} to {end}, "
+                f"which is no part of a text of {len(self.text)} characters."
+            )
+        if quote is not None and quote.split() != self.text[start:end].split():
+            raise InputError(
+                f'A span says "{quote}", but the text from {start} to {end} is "{self.text[start:end]}". '
+                "Offsets count Unicode code points, from 0, and exclude the end."
+            )
+        kind = kind or UNTYPED
+        if span not in self._ids:
+            if len(self._ids) == MAX_ENTITIES:
+                raise InputError(
+                    f"The text has more entities than the limit of {MAX_ENTITIES:,}. "
+                    "Split it into shorter tasks."
+                )
+            name = self._ids[span] = name or f"e{len(self._ids) + 1}"
+            self._entities[name] = Entity(name, start, end, kind)
+        entity = self._entities[self._ids[span]]
+        if kind not in entity.types:
+            self._entities[entity.id] = replace(entity, other_types=(*entity.other_types, kind))
+        return entity.id
+
+    def locate(self, quotes: Sequence[str]) -> dict[str, Span]:
+        """Where strings stand that come without offsets: each at its first place outside a longer one."""
+        spans: dict[str, Span] = {}
+        for quote in sorted(dict.fromkeys(quotes), key=len, reverse=True):
+            if not (places := list(self._places(quote))):
+                raise InputError(f'The entity "{quote}" does not occur in its text.')
+            free = (
+                (start, end)
+                for start, end in places
+                if all(end <= low or high <= start for low, high in spans.values())
+            )
+            spans[quote] = next(free, places[0])
+        return spans
+
+    def _places(self, quote: str) -> Iterator[Span]:
+        if quote.strip():
+            for flags in (re.NOFLAG, re.IGNORECASE):
+                # "Ann" must not land inside "Annual" when it also stands alone.
+                for pattern in ("(?<![A-Za-z0-9]){}(?![A-Za-z0-9])", "{}"):
+                    matches = re.finditer(pattern.format(re.escape(quote.strip())), self.text, flags)
+                    yield from (match.span() for match in matches)
+
+    def relation(self, head: str, tail: str, label: str | None, confidence: float | None = None) -> None:
+        if head != tail:
+            self._relations[Relation(head, tail, label, confidence)] = None
+
+    def document(self, *, labelled: bool) -> Document:
+        """Its id is 0 until the reader has counted it."""
+        return Document(0, self.text, tuple(self._entities.values()), tuple(self._relations), labelled)
+
+
+class Tokens:
+    """A text that comes as a list of words."""
+
+    def __init__(self, tokens: Sequence[str]) -> None:
+        pieces: list[str] = []
+        self._spans: list[Span] = []
+        length, before = 0, ""
+        for token in tokens:
+            word = _BRACKETS.get(token, token)
+            gap = " " if before and not (_UNSPACED.match(before[-1]) and _UNSPACED.match(word)) else ""
+            pieces.append(gap + word)
+            length += len(pieces[-1])
+            self._spans.append((length - len(word), length))
+            before = word or before
+        self.text = "".join(pieces)
+
+    def span(self, first: int, last: int) -> Span:
+        """The characters from token `first` through token `last`."""
+        if not 0 <= first <= last < len(self._spans):
+            raise InputError(
+                f"A span runs from token {first} through {last}, "
+                f"which is no part of a text of {len(self._spans)} tokens."
+            )
+        return self._spans[first][0], self._spans[last][1]

@@ -1,0 +1,110 @@
+"""Label Studio's JSON: tasks with `data`, `annotations` and `predictions`."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import IO, Any
+
+from pydantic import BaseModel
+
+from backend.corpus.annotation import Annotation, deciding
+from backend.corpus.consensus import consensus
+from backend.corpus.document import Document
+from backend.corpus.formats.fields import text_key
+from backend.corpus.formats.task import Reader, Source, Task
+from backend.corpus.formats.text_files import json_records
+from backend.corpus.results import Item, read_result, read_text, write_result
+from backend.errors import InputError
+from label_config import EntityType, RelationType, Schema
+
+EXTRACT_VERSION = "relloop-extract"
+_LIVE_VERSIONS = ("relloop-queue", "relloop-prelabel", "relloop-live-")
+"""What the backend wrote into a project is its own guess, and gives no entities."""
+
+
+class _Prediction(BaseModel):
+    result: Any = None
+    model_version: str | int | float | None = None
+
+
+class _Task(BaseModel):
+    id: Any = None
+    annotations: list[Annotation] | None = None
+    predictions: list[_Prediction] | None = None
+
+
+def _tasks(record: Any, source: Source) -> Iterator[Task]:
+    parsed = _Task.model_validate(record)
+    number = parsed.id if type(parsed.id) is int else source.position
+    # Label Studio also takes a task whose fields stand at its top level.
+    data = record.get("data", {key: value for key, value in record.items() if key not in _Task.model_fields})
+    annotations = parsed.annotations or []
+    votes = [each.result for each in deciding(annotations)]
+    # Label Studio's editor opens an unlabelled task on its prediction. A skip only repeats that.
+    offered = [each.result for each in annotations if not each.was_cancelled] + [
+        each.result
+        for each in parsed.predictions or ()
+        if not str(each.model_version).startswith(_LIVE_VERSIONS)
+    ]
+    results = [[] if each is None else each for each in votes or [next(filter(_has_spans, offered), [])]]
+    schema = source.schema or _schema_of(results)
+    text = read_text(number, data, replace(schema, text_field=_field(data, source)))
+    documents = [read_result(number, text, result, schema, labelled=bool(votes)) for result in results]
+    # A merged annotation has no one result to repeat.
+    yield Task(consensus(documents, schema), data, results[0] if len(results) == 1 else (), record)
+
+
+def _has_spans(result: object) -> bool:
+    """A malformed result counts, so that it is reported."""
+    if not isinstance(result, list):
+        return result is not None
+    return any(not isinstance(item, dict) or item.get("type") == "labels" for item in result)
+
+
+def _field(data: object, source: Source) -> str:
+    if source.schema or source.options.text_field or not isinstance(data, dict):
+        return source.text_field
+    strings = [key for key, value in data.items() if isinstance(value, str)]
+    return text_key(strings, source) or (strings[0] if len(strings) == 1 else source.text_field)
+
+
+def _schema_of(results: Sequence[object]) -> Schema:
+    """Defines whatever labels the results use."""
+    items = [item for each in results if isinstance(each, list) for item in each if isinstance(item, dict)]
+    if markup := {"hypertextlabels", "paragraphlabels"} & {str(item.get("type")) for item in items}:
+        raise InputError(f"relloop cannot read {min(markup)} yet. It needs <Labels> on a plain <Text>.")
+
+    def names(holders: Iterable[object]) -> set[str]:
+        lists = (holder.get("labels") for holder in holders if isinstance(holder, dict))
+        return {name for each in lists if isinstance(each, list) for name in each if isinstance(name, str)}
+
+    return Schema(
+        tuple(map(EntityType, names(item.get("value") for item in items))),
+        tuple(map(RelationType, names(items))),
+    )
+
+
+def result_of(document: Document, schema: Schema, carried: Sequence[Item] = ()) -> list[Item]:
+    """The document's result. An arrow in dispute loses its label, which keeps its pair unknown."""
+    open_questions = tuple(replace(each, label=None) for each in document.disputed)
+    return write_result(replace(document, relations=document.relations + open_questions), schema, carried)
+
+
+def write(tasks: Iterable[Task], stream: IO[str], schema: Schema) -> None:
+    stream.write("[")
+    for position, task in enumerate(tasks):
+        stream.write(("," if position else "") + "\n" + json.dumps(_json(task, schema), ensure_ascii=False))
+    stream.write("\n]\n")
+
+
+def _json(task: Task, schema: Schema) -> dict[str, Any]:
+    document = task.document
+    written = {"id": document.id, **(task.original or {}), "data": task.data_for(schema)}
+    result = result_of(document, schema, task.result)
+    if document.labelled:
+        return written | {"annotations": [{"result": result}]}
+    score = {} if document.confidence is None else {"score": round(document.confidence, 4)}
+    return written | {"predictions": [{"model_version": EXTRACT_VERSION, **score, "result": result}]}
+
+
+LABEL_STUDIO = Reader(json_records, _tasks)

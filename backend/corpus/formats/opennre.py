@@ -1,0 +1,157 @@
+"""OpenNRE and TACRED: one JSON object for each pair."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import combinations, groupby
+from typing import IO, Any
+
+from pydantic import BaseModel
+
+from backend.corpus.document import Document, Entity, Relation, Span
+from backend.corpus.formats.builder import Builder, Tokens
+from backend.corpus.formats.semeval import split_direction
+from backend.corpus.formats.task import Reader, Record, Source, Task
+from backend.corpus.formats.text_files import json_records
+from backend.corpus.pairs import open_pairs
+from backend.corpus.sentences import sentence_spans
+from backend.errors import InputError
+from label_config import Schema
+
+_SHORT_TEXT = 500
+"""OpenNRE's encoders cut a text off after about 128 tokens, so a longer one is written by sentence."""
+
+
+class _Mention(BaseModel):
+    pos: tuple[int, int]
+    name: str | None = None
+    type: str | None = None
+
+
+class _Instance(BaseModel):
+    text: str | None = None
+    token: list[str] | None = None
+    h: _Mention
+    t: _Mention
+    relation: str | None = None
+
+
+class _Tacred(BaseModel):
+    token: list[str]
+    subj_start: int
+    subj_end: int
+    subj_type: str | None = None
+    obj_start: int
+    obj_end: int
+    obj_type: str | None = None
+    relation: str | None = None
+
+    def instance(self) -> _Instance:
+        return _Instance(
+            token=self.token,
+            h=_Mention(pos=(self.subj_start, self.subj_end + 1), type=self.subj_type),
+            t=_Mention(pos=(self.obj_start, self.obj_end + 1), type=self.obj_type),
+            relation=self.relation,
+        )
+
+
+def _records(source: Source) -> Iterator[Record]:
+    def subject(record: Record) -> object:
+        row = record[1]
+        return [row.get(key) for key in ("task", "text", "token")] if isinstance(row, dict) else None
+
+    for _, group in groupby(json_records(source), subject):
+        numbers, rows = zip(*group, strict=True)
+        yield numbers[0], rows
+
+
+def _tasks(rows: tuple[Any, ...], source: Source) -> Iterator[Task]:
+    instances = [
+        _Tacred.model_validate(row).instance()
+        if isinstance(row, dict) and "subj_start" in row
+        else _Instance.model_validate(row)
+        for row in rows
+    ]
+    text, words = instances[0].text, instances[0].token
+    if text is None and words is None:
+        raise InputError('The object has neither "text" nor "token".')
+    tokens = Tokens(words or [])
+    builder = Builder(tokens.text if text is None else text)
+
+    def entity(mention: _Mention) -> str:
+        start, end = mention.pos
+        if text is None:
+            return builder.entity(tokens.span(start, end - 1), mention.type)
+        # Corpora made by distant supervision name the knowledge base's entity, not the mention.
+        name = mention.name if mention.name and mention.name in text else None
+        return builder.entity((start, end), mention.type, name)
+
+    judged = set()
+    for instance in instances:
+        head, tail = entity(instance.h), entity(instance.t)
+        if instance.relation is not None:
+            judged.add(frozenset((head, tail)))
+            label, backward = split_direction(instance.relation)
+            if not source.means_no_relation(label):
+                builder.relation(*((tail, head) if backward else (head, tail)), label)
+    document = builder.document(labelled=bool(judged))
+    # The format says nothing about a pair that it does not list.
+    unlisted = (
+        Relation(first.id, second.id, None)
+        for first, second in combinations(document.entities, 2)
+        if judged and frozenset((first.id, second.id)) not in judged
+    )
+    yield Task(replace(document, disputed=tuple(unlisted)))
+
+
+def write(documents: Iterable[Document], stream: IO[str], schema: Schema, window: int) -> None:
+    """Every relation, and "NA" for every open pair that is known or predicted to have none."""
+    for document in documents:
+        entities = {entity.id: entity for entity in document.entities}
+        rows = [
+            (entities[each.head], entities[each.tail], each.label, each.confidence)
+            for each in document.relations
+            if each.label is not None
+        ]
+        joined = {frozenset((each.head, each.tail)) for each in document.relations + document.disputed}
+        rows += [
+            (pair.first, pair.second, "NA", None)
+            for pair in open_pairs(document, schema, window)
+            if frozenset((pair.first.id, pair.second.id)) not in joined
+        ]
+        passages = [(0, len(document.text))]
+        if len(document.text) > _SHORT_TEXT:
+            passages = sentence_spans(document.text, (entity.span for entity in document.entities))
+        placed = sorted(((_passage(passages, *row[:2]), row) for row in rows), key=lambda each: each[0])
+        for (start, end), (head, tail, label, confidence) in placed:
+            instance = {
+                "task": document.id,
+                "text": document.text[start:end],
+                "h": _mention(head, document.text, start),
+                "t": _mention(tail, document.text, start),
+                "relation": label,
+                **({} if confidence is None else {"confidence": round(confidence, 4)}),
+            }
+            stream.write(json.dumps(instance, ensure_ascii=False) + "\n")
+
+
+def _passage(sentences: list[Span], head: Entity, tail: Entity) -> Span:
+    low, high = min(head.start, tail.start), max(head.end, tail.end)
+    return (
+        max((start for start, _ in sentences if start <= low), default=low),
+        min((end for _, end in sentences if end >= high), default=high),
+    )
+
+
+def _mention(entity: Entity, text: str, offset: int) -> dict[str, object]:
+    name = text[entity.start : entity.end]
+    # OpenNRE's bag-level loader groups instances by the ids of their entities.
+    return {
+        "name": name,
+        "id": name,
+        "pos": [entity.start - offset, entity.end - offset],
+        "type": entity.type,
+    }
+
+
+OPENNRE = Reader(_records, _tasks)

@@ -1,0 +1,195 @@
+"""Any FILE as checked tasks."""
+
+import logging
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from backend.corpus.document import Document, Relation
+from backend.corpus.formats import plain, semeval, triples
+from backend.corpus.formats.brat import BRAT
+from backend.corpus.formats.draft import draft_schema
+from backend.corpus.formats.duie import DUIE
+from backend.corpus.formats.dygie import DYGIE
+from backend.corpus.formats.json_lines import JSON_LINES
+from backend.corpus.formats.label_studio import LABEL_STUDIO
+from backend.corpus.formats.opennre import OPENNRE
+from backend.corpus.formats.table import TABLE
+from backend.corpus.formats.task import Reader, ReadOptions, Source, Task
+from backend.corpus.formats.text_files import check_size, filled_lines, json_records, open_text, suffix
+from backend.corpus.results import read_text
+from backend.errors import InputError
+from label_config import Schema
+
+READERS: dict[str, Reader] = {
+    "label-studio": LABEL_STUDIO,
+    "text": plain.TEXT,
+    "lines": plain.LINES,
+    "paragraphs": plain.PARAGRAPHS,
+    "csv": TABLE,
+    "jsonl": JSON_LINES,
+    "triples": triples.JSON_TRIPLES,
+    "brat": BRAT,
+    "semeval": semeval.SEMEVAL,
+    "duie": DUIE,
+    "opennre": OPENNRE,
+    "dygie": DYGIE,
+}
+
+_JSON = (".json", ".jsonl", ".ndjson")
+_TABLES = (".csv", ".tsv")
+_TEXTS = (".txt", ".text", ".md")
+_FOREIGN = (".zip", ".tar", ".tgz", ".xlsx", ".xls", ".ods", ".docx", ".doc", ".pdf", ".html", ".htm", ".xml")
+_PROBLEMS_SHOWN = 10
+_DEFAULTS = ReadOptions()
+_ANY_TEXT = Schema((), ())
+
+_log = logging.getLogger(__name__)
+
+
+def read_corpus(
+    path: Path, schema: Schema | None, options: ReadOptions = _DEFAULTS
+) -> tuple[Schema, list[Task]]:
+    """All tasks, with different ids, and `schema` or else one drafted from their labels."""
+    tasks = list(read_tasks(path, schema, options))
+    if schema is None:
+        schema = draft_schema(tasks)
+        tasks = [replace(task, document=_conformed(task.document, schema)) for task in tasks]
+    if len({task.document.id for task in tasks}) < len(tasks):
+        tasks = [replace(task, document=replace(task.document, id=n)) for n, task in enumerate(tasks, 1)]
+    return schema, tasks
+
+
+def read_tasks(path: Path, schema: Schema | None, options: ReadOptions = _DEFAULTS) -> Iterator[Task]:
+    """The tasks of a file or a folder, one at a time. A task without an id gets its position.
+
+    Broken tasks are reported together, by an error at the end: read to the end before you write anything.
+    """
+    if options.format not in (None, *READERS):
+        raise InputError(f'"{options.format}" is not an input format. Choose from: {", ".join(READERS)}.')
+    problems: list[str] = []
+    count = 0
+    try:
+        for task in _tasks_or_problems(path, schema, options):
+            if isinstance(task, Task):
+                count += 1
+                yield task
+            elif options.skip_bad:
+                _log.warning("Left out %s", task)
+            else:
+                problems.append(task)
+                if len(problems) == _PROBLEMS_SHOWN:
+                    problems.append("There may be more.")
+                    break
+    except InputError as error:
+        raise InputError("\n".join([*problems, str(error)])) from error
+    if problems:
+        raise InputError("\n".join([*problems, "Fix these tasks, or leave them out with --skip-bad."]))
+    if not count:
+        raise InputError(f"{path} holds no tasks.")
+
+
+def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) -> Iterator[Task | str]:
+    position = 0
+    for file in _files(path):
+        check_size(file)
+        source = Source(file, options, schema)
+        reader = READERS[options.format or _format(source, in_folder=file != path)]
+        for line, record in reader.records(source):
+            where = str(file) if line is None else f"{file}, line {line}"
+            try:
+                for task in reader.tasks(record, replace(source, position=position + 1)):
+                    position += 1
+                    document = task.document if task.original else replace(task.document, id=position)
+                    read_text(document.id, {"text": document.text}, _ANY_TEXT)
+                    yield replace(task, document=_conformed(document, schema), where=where)
+            except InputError as error:
+                position += 1
+                yield f"{where}: {error}"
+            except ValidationError as error:
+                position += 1
+                first = error.errors()[0]
+                place = ".".join(str(step) for step in first["loc"] if not str(step).startswith("_"))
+                yield f'{where}: "{place or "the record"}": {first["msg"]}. Found {first["input"]!r:.80}.'
+
+
+def _files(path: Path) -> list[Path]:
+    if path.is_file():
+        return [path]
+    if not path.is_dir():
+        raise InputError(f"{path} {'is not a plain file' if path.exists() else 'does not exist'}.")
+    files, others = [], []
+    for file in sorted(path.rglob("*")):
+        if file.is_dir() or any(part.startswith(".") for part in file.relative_to(path).parts):
+            continue
+        if suffix(file) in (*_JSON, *_TABLES, *_TEXTS):
+            files.append(file)
+        elif file.suffix == ".ann":
+            files += [] if file.with_suffix(".txt").exists() else [file]
+        elif file.suffix != ".conf":
+            others.append(file.name)
+    if others:
+        _log.warning("%s: left out %d files of other kinds, such as %s.", path, len(others), others[0])
+    return files
+
+
+def _format(source: Source, *, in_folder: bool) -> str:
+    ending = suffix(source.path)
+    if ending in _FOREIGN:
+        raise InputError(
+            f"relloop cannot read {ending} files ({source.path}). "
+            "Unpack it, or save it as plain text, CSV or JSON."
+        )
+    if ending == ".ann" or (ending == ".txt" and source.path.with_suffix(".ann").exists()):
+        return "brat"
+    if ending in _TABLES:
+        return "csv"
+    if ending not in _JSON:
+        # OpenNRE names its JSON Lines .txt.
+        with open_text(source) as stream:
+            start = stream.read(4096)
+        if not re.match(r'\s*(\[\s*)?\{\s*"', start):
+            if any(semeval.SENTENCE.fullmatch(line[:5000]) for _, line in islice(filled_lines(source), 5)):
+                return "semeval"
+            return "text" if in_folder else "paragraphs" if plain.is_wrapped(source) else "lines"
+    return _json_format([record for _, record in islice(json_records(source), 1)])
+
+
+def _json_format(sample: list[object]) -> str:
+    keys = sample[0] if sample and isinstance(sample[0], dict) else {}
+    if isinstance(keys.get("data"), dict) or "annotations" in keys or "predictions" in keys:
+        return "label-studio"
+    if "spo_list" in keys:
+        return "duie"
+    if "sentences" in keys and ("doc_key" in keys or "ner" in keys):
+        return "dygie"
+    if "subj_start" in keys or ("h" in keys and "t" in keys):
+        return "opennre"
+    return "triples" if triples.has_triples(keys) else "jsonl"
+
+
+def _conformed(document: Document, schema: Schema | None) -> Document:
+    """The document with each symmetric relation once, if the config defines all its labels."""
+    if schema is None:
+        return document
+    for entity in document.entities:
+        if strangers := [kind for kind in entity.types if kind not in schema.controls]:
+            raise InputError(
+                f'The config does not define the entity type "{strangers[0]}". '
+                f"Defined types: {', '.join(schema.controls)}."
+            )
+    kept: dict[Relation, None] = {}
+    for each in document.relations:
+        if each.label is not None and each.label not in schema.relation_types:
+            raise InputError(
+                f'The config does not define the relation "{each.label}". '
+                f"Defined relations: {', '.join(schema.relation_types)}."
+            )
+        symmetric = each.label is not None and schema.relation_types[each.label].symmetric
+        if not (symmetric and Relation(each.tail, each.head, each.label) in kept):
+            kept[each] = None
+    return replace(document, relations=tuple(kept))

@@ -1,0 +1,82 @@
+"""What readers give and writers take."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from backend.corpus.document import Document
+from backend.corpus.results import Item
+from label_config import Schema
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    format: str | None = None
+    """None tells it from the file's name and content."""
+    text_field: str | None = None
+    encoding: str = "utf-8"
+    skip_bad: bool = False
+    """Log each broken task and go on without it."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A document, with the rest of what its file said about it."""
+
+    document: Document
+    data: Mapping[str, Any] = field(default_factory=dict)
+    """Label Studio's `data`: the text, and any other columns."""
+    result: Sequence[Item] = ()
+    """The Label Studio result that the entities came from, which may hold more than entities."""
+    original: Mapping[str, Any] | None = None
+    """The whole task, if it was Label Studio JSON."""
+    where: str = ""
+    """Its file and line."""
+
+    @classmethod
+    def of(cls, document: Document) -> "Task":
+        return cls(document)
+
+    def data_for(self, schema: Schema) -> dict[str, Any]:
+        """Its data, with the text where the labeling config looks for it."""
+        text, path = self.document.text, schema.text_field
+        return dict(self.data) if self.data.get(path) == text else _placed(self.data, path.split("."), text)
+
+
+def _placed(data: object, path: list[str], text: str) -> dict[str, Any]:
+    fields = dict(data) if isinstance(data, Mapping) else {}
+    fields[path[0]] = _placed(fields.get(path[0]), path[1:], text) if path[1:] else text
+    return fields
+
+
+@dataclass(frozen=True)
+class Source:
+    """One file to read."""
+
+    path: Path
+    options: ReadOptions
+    schema: Schema | None
+    position: int = 1
+    """The number of the next task, counted through all files."""
+
+    @property
+    def text_field(self) -> str:
+        return self.options.text_field or (self.schema.text_field if self.schema else "text")
+
+    def means_no_relation(self, label: str) -> bool:
+        """Formats that list pairs have a name for an unrelated one, unless the config takes that name."""
+        defined = self.schema is not None and label in self.schema.relation_types
+        return not defined and label.lower() in ("", "na", "no_relation", "none", "other")
+
+
+Record = tuple[int | None, Any]
+"""The line on which a piece of a file starts, and that piece."""
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Two steps, so that reading can go on after a record that makes no task."""
+
+    records: Callable[[Source], Iterable[Record]]
+    tasks: Callable[[Any, Source], Iterable[Task]]

@@ -1,0 +1,71 @@
+"""Tasks as a file that is either whole or not there."""
+
+import gzip
+import shutil
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import mkdtemp
+
+from backend.corpus.formats import brat, label_studio, opennre, triples
+from backend.corpus.formats.task import Task
+from backend.corpus.formats.text_files import is_gzipped, suffix
+from backend.errors import InputError
+from label_config import Schema
+
+FORMATS = ("label-studio", "csv", "tsv", "jsonl", "brat", "opennre")
+_BY_ENDING = {".json": "label-studio", ".csv": "csv", ".tsv": "tsv", ".jsonl": "jsonl"}
+
+
+def output_format(path: Path, named: str | None) -> str:
+    """The format that was named, or else the one that the path's ending stands for."""
+    chosen = {"json": "label-studio", None: _BY_ENDING.get(suffix(path))}.get(named, named)
+    if chosen is None or chosen not in FORMATS:
+        cause = f'"{named}" is not an output format' if named else f'"{path.name}" does not name a format'
+        raise InputError(f"{cause}. Choose one with --format: {', '.join(FORMATS)}.")
+    if chosen == "brat":
+        if path.exists() and (not path.is_dir() or any(path.iterdir())):
+            raise InputError(f"{path} exists already. brat files go into a new or empty folder.")
+    elif path.is_dir():
+        raise InputError(f"{path} is a folder. Name a file to write.")
+    return chosen
+
+
+def write_tasks(
+    tasks: Iterable[Task], path: Path, schema: Schema, format: str | None = None, window: int = 0
+) -> None:
+    """Write the tasks as they come. A document that is not `labelled` is written as a prediction."""
+    format = output_format(path, format)
+    documents = (task.document for task in tasks)
+    with _staged(path) as draft:
+        if format == "brat":
+            brat.write(documents, draft, schema)
+            return
+        # Without the byte-order mark, Excel reads a table in the system's code page.
+        encoding = "utf-8-sig" if format in ("csv", "tsv") else "utf-8"
+        opener = gzip.open if is_gzipped(path) else open
+        # JSON can bring half of a surrogate pair in a field that we only carry. This writes its escape again.
+        with opener(draft, "wt", encoding=encoding, errors="backslashreplace", newline="") as stream:
+            if format == "label-studio":
+                label_studio.write(tasks, stream, schema)
+            elif format == "opennre":
+                opennre.write(documents, stream, schema, window)
+            elif format == "jsonl":
+                triples.write_json_lines(documents, stream)
+            else:
+                triples.write_table(documents, stream, "," if format == "csv" else "\t")
+
+
+@contextmanager
+def _staged(path: Path) -> Iterator[Path]:
+    """A place beside `path`, whose content moves to `path` if all goes well."""
+    path = path.resolve()
+    if path.exists() and not (path.is_file() or path.is_dir()):
+        raise InputError(f"{path} is not a plain file. Name a file to write.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    stage = Path(mkdtemp(prefix=".relloop-", dir=path.parent))
+    try:
+        yield stage / path.name
+        (stage / path.name).replace(path)
+    finally:
+        shutil.rmtree(stage)
