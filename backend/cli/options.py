@@ -93,6 +93,19 @@ TextField = Annotated[
 Encoding = Annotated[
     str, typer.Option("--encoding", help="The files' character encoding.", rich_help_panel=_READING)
 ]
+Split = Annotated[
+    bool, typer.Option("--split", help="Cut each text into short tasks.", rich_help_panel=_READING)
+]
+Sentences = Annotated[
+    int | None,
+    typer.Option(
+        "--sentences",
+        min=1,
+        help="Split into tasks of this many sentences.",
+        show_default="1 with --split",
+        rich_help_panel=_READING,
+    ),
+]
 SkipBad = Annotated[
     bool,
     typer.Option("--skip-bad", help="Report broken tasks and go on without them.", rich_help_panel=_READING),

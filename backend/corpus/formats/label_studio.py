@@ -18,6 +18,7 @@ from backend.errors import InputError
 from label_config import EntityType, RelationType, Schema
 
 EXTRACT_VERSION = "relloop-extract"
+_UNKNOWN = "relloop_unknown_relations"
 _LIVE_VERSIONS = ("relloop-queue", "relloop-prelabel", "relloop-live-")
 """What the backend wrote into a project is its own guess, and gives no entities."""
 
@@ -29,6 +30,7 @@ class _Prediction(BaseModel):
 
 class _Task(BaseModel):
     id: Any = None
+    meta: dict[str, Any] | None = None
     annotations: list[Annotation] | None = None
     predictions: list[_Prediction] | None = None
 
@@ -50,8 +52,12 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     schema = source.schema or _schema_of(results)
     text = read_text(number, data, replace(schema, text_field=_field(data, source)))
     documents = [read_result(number, text, result, schema, labelled=bool(votes)) for result in results]
+    document = consensus(documents, schema)
+    if isinstance(unknown := (parsed.meta or {}).get(_UNKNOWN), list):
+        drawn = {each.label for each in document.relations}
+        document = replace(document, unknown=frozenset(map(str, unknown)) - drawn)
     # A merged annotation has no one result to repeat.
-    yield Task(consensus(documents, schema), data, results[0] if len(results) == 1 else (), record)
+    yield Task(document, data, results[0] if len(results) == 1 else (), record)
 
 
 def _has_spans(result: object) -> bool:
@@ -87,7 +93,17 @@ def _schema_of(results: Sequence[object]) -> Schema:
 def result_of(document: Document, schema: Schema, carried: Sequence[Item] = ()) -> list[Item]:
     """The document's result. An arrow in dispute loses its label, which keeps its pair unknown."""
     open_questions = tuple(replace(each, label=None) for each in document.disputed)
-    return write_result(replace(document, relations=document.relations + open_questions), schema, carried)
+    fitted = [_fitted(item, schema) if item.get("type") == "labels" else item for item in carried]
+    return write_result(replace(document, relations=document.relations + open_questions), schema, fitted)
+
+
+def _fitted(span: Item, schema: Schema) -> Item:
+    """A file may come from a project that names its tags otherwise. A read-only span cannot be linked."""
+    control = next(
+        (schema.controls[each] for each in span["value"].get("labels") or ()), span.get("from_name")
+    )
+    free = {key: value for key, value in span.items() if key != "readonly"}
+    return free | {"from_name": control, "to_name": schema.text_name}
 
 
 def write(tasks: Iterable[Task], stream: IO[str], schema: Schema) -> None:
@@ -101,6 +117,8 @@ def _json(task: Task, schema: Schema) -> dict[str, Any]:
     document = task.document
     written = {"id": document.id, **(task.original or {}), "data": task.data_for(schema)}
     result = result_of(document, schema, task.result)
+    if document.unknown:
+        written["meta"] = {**(written.get("meta") or {}), _UNKNOWN: sorted(document.unknown)}
     if document.labelled:
         return written | {"annotations": [{"result": result}]}
     score = {} if document.confidence is None else {"score": round(document.confidence, 4)}

@@ -117,7 +117,7 @@ def write(documents: Iterable[Document], stream: IO[str], schema: Schema, window
         rows += [
             (pair.first, pair.second, "NA", None)
             for pair in open_pairs(document, schema, window)
-            if frozenset((pair.first.id, pair.second.id)) not in joined
+            if frozenset((pair.first.id, pair.second.id)) not in joined and not document.unknown
         ]
         passages = [(0, len(document.text))]
         if len(document.text) > _SHORT_TEXT:

@@ -22,6 +22,7 @@ from backend.corpus.formats.table import TABLE
 from backend.corpus.formats.task import Reader, ReadOptions, Source, Task
 from backend.corpus.formats.text_files import check_size, filled_lines, json_records, open_text, suffix
 from backend.corpus.results import read_text
+from backend.corpus.splitting import split
 from backend.errors import InputError
 from label_config import Schema
 
@@ -102,7 +103,8 @@ def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) 
         for line, record in reader.records(source):
             where = str(file) if line is None else f"{file}, line {line}"
             try:
-                for task in reader.tasks(record, replace(source, position=position + 1)):
+                tasks = reader.tasks(record, replace(source, position=position + 1))
+                for task in (piece for whole in tasks for piece in _pieces(whole, options.split)):
                     position += 1
                     document = task.document if task.original else replace(task.document, id=position)
                     read_text(document.id, {"text": document.text}, _ANY_TEXT)
@@ -115,6 +117,15 @@ def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) 
                 first = error.errors()[0]
                 place = ".".join(str(step) for step in first["loc"] if not str(step).startswith("_"))
                 yield f'{where}: "{place or "the record"}": {first["msg"]}. Found {first["input"]!r:.80}.'
+
+
+def _pieces(task: Task, sentences: int) -> Iterator[Task]:
+    if not sentences:
+        yield task
+        return
+    data = {key: value for key, value in task.data.items() if value != task.document.text}
+    for offset, piece in split(task.document, sentences):
+        yield Task(piece, {"source_offset": offset, **data})
 
 
 def _files(path: Path) -> list[Path]:

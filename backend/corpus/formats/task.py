@@ -16,6 +16,8 @@ class ReadOptions:
     """None tells it from the file's name and content."""
     text_field: str | None = None
     encoding: str = "utf-8"
+    split: int = 0
+    """Cut each text into tasks of this many sentences."""
     skip_bad: bool = False
     """Log each broken task and go on without it."""
 

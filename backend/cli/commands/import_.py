@@ -1,0 +1,61 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.cli import options
+from backend.errors import InputError
+
+PANEL = "Label Studio"
+
+
+def command(
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file, or a folder of files.")],
+    project: Annotated[
+        int | None, typer.Option("--project", metavar="ID", show_default="a new project, named after FILE")
+    ] = None,
+    config: options.Config = None,
+    annotations: Annotated[
+        bool, typer.Option("--annotations", help="Import labelled tasks as finished, with their arrows.")
+    ] = False,
+    split: options.Split = False,
+    sentences: options.Sentences = None,
+    input_format: options.InputFormat = None,
+    text_field: options.TextField = None,
+    encoding: options.Encoding = "utf-8",
+    skip_bad: options.SkipBad = False,
+) -> None:
+    """Add texts to a project, with their entities as predictions. Texts that it has already are left out."""
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.settings import read_settings
+    from backend.corpus.formats import ReadOptions, read_corpus
+    from backend.project.importing import import_tasks, project_for
+    from label_config import parse_config, write_config
+
+    show_log()
+    if project is not None and config is not None:
+        raise InputError(f"Project {project} has a labeling config of its own. Give --project or --config.")
+    reading = ReadOptions(input_format, text_field, encoding, sentences or int(split), skip_bad)
+    xml, schema = options.read_config(config)
+    with read_settings().studio() as studio:
+        if project is not None:
+            schema = parse_config(studio.project(project).label_config)
+        schema, tasks = read_corpus(file, schema, reading)
+        if project is None:
+            project, created = project_for(studio, file, xml or write_config(schema))
+            if created:
+                drafted = "" if xml else ", with a labeling config drafted from the labels found"
+                out.print(f"Created project {project}{drafted}. `relloop connect {project}` starts the loop.")
+        with progress_bars() as progress:
+            report = import_tasks(studio, project, schema, tasks, annotations=annotations, progress=progress)
+    out.print(
+        f"Added {report.added:,} tasks to project {project}: {report.with_entities:,} with entities to label, "
+        f"{report.annotated:,} finished."
+    )
+    if report.present:
+        out.print(f"{report.present:,} texts were there already. Their tasks and labels stay as they were.")
+    if report.arrows_left_out:
+        out.print(
+            f"The file's {report.arrows_left_out:,} arrows were not imported, so that their tasks stay in the "
+            "queue. --annotations imports labelled tasks as finished."
+        )
