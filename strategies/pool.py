@@ -24,10 +24,10 @@ class Pool:
     """(pair, outcome): each row sums to 1. Column 0 is `none`."""
     seen: Vector
     """(outcome,): how many labelled pairs have it."""
-    embed: Callable[[], Matrix]
-    """Gives (pair, dimension): the model's features. Called only by strategies that measure distances."""
-    embed_labelled: Callable[[], Matrix]
-    """The same for the labelled pairs."""
+    embed: Callable[[Indices], Matrix]
+    """Gives the model's features of some pairs. Called only by strategies that measure distances."""
+    word_means: Callable[[], tuple[Matrix, Matrix]]
+    """Gives the mean word vector of each pair's sentence: for the pool, and for the labelled pairs."""
     entity_doubt: Vector | None = None
     """(task,): about how many entities the tagger gets wrong. None when all entities are given."""
     views: tuple[Matrix, Matrix] | None = None
@@ -35,7 +35,7 @@ class Pool:
 
     @cached_property
     def vectors(self) -> Matrix:
-        return self.embed()
+        return self.embed(np.arange(len(self.owners)))
 
     @cached_property
     def pair_counts(self) -> Indices:

@@ -16,7 +16,9 @@ from backend.corpus.pairs import Pair
 HASHES = 2**20
 
 # Thai, Lao, Myanmar, Khmer, kana and Han are written without spaces, so each sign is a word.
-_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_UNSPACED = (
+    "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+)
 # Accents, Hebrew and Arabic points, and Indic vowel signs belong to their word, though \w leaves them out.
 _MARKS = "\u0300-\u036f\u0591-\u05bd\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
 _EMOJI_TAIL = "(?:[\ufe0f\U0001f3fb-\U0001f3ff]|\u200d.)*"
@@ -55,7 +57,9 @@ def feature_names(pair: Pair) -> Iterator[str]:
     yield f"distance {distance} {types}"
     yield from (f"further than {step}" for step in range(distance))
 
-    inside = [each for each in pair.neighbours if pair.first.end <= each.start and each.end <= pair.second.start]
+    inside = [
+        each for each in pair.neighbours if pair.first.end <= each.start and each.end <= pair.second.start
+    ]
     yield f"entities between {min(len(inside), 3)}"
     yield f"entities between {min(len(inside), 3)} {types}"
     yield f"entities around {min(len(pair.neighbours), 5)}"

@@ -1,6 +1,7 @@
 """A pair's dense features, pooled from its passage's one encoding."""
 
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,7 +10,9 @@ from backend.corpus.document import Span
 from backend.features.encoder import UNIT, Encoding, quantised
 
 VECTOR_BLOCKS = ("first", "second", "between", "context")
-"""Each is as wide as a token's vector. The attention block follows them."""
+"""Each is as wide as a token's vector. The attention block follows them, and then the gist."""
+GIST = 64
+"""The passage's mean token vector, projected to this width. Strategies use it, and learners do not."""
 
 
 def pooled(encoding: Encoding, pairs: Sequence[tuple[Span, Span]]) -> Ints:
@@ -18,6 +21,7 @@ def pooled(encoding: Encoding, pairs: Sequence[tuple[Span, Span]]) -> Ints:
     tokens = {span: encoding.tokens(span) for pair in pairs for span in pair}
     means = {span: vectors[own].mean(axis=0) for span, own in tokens.items()}
     attention = {span: encoding.attention_from(own) for span, own in tokens.items()}
+    gist = vectors.mean(axis=0) @ projection(vectors.shape[1], GIST)
     rows = []
     for first, second in pairs:
         gap = slice(tokens[first].stop, tokens[second].start)
@@ -29,13 +33,15 @@ def pooled(encoding: Encoding, pairs: Sequence[tuple[Span, Span]]) -> Ints:
         links = np.concatenate(
             [attention[first][:, tokens[second]].sum(axis=1), attention[second][:, tokens[first]].sum(axis=1)]
         )
-        rows.append(quantised(np.concatenate([means[first], means[second], between, context, _spread(links)])))
+        blocks = [means[first], means[second], between, context, _spread(links), gist]
+        rows.append(quantised(np.concatenate(blocks)))
     return np.stack(rows)
 
 
-def mean_vector(encoding: Encoding) -> Ints:
-    """The mean of a passage's token vectors."""
-    return quantised(encoding.vectors.mean(axis=0) / UNIT)
+@cache
+def projection(wide: int, narrow: int) -> Floats:
+    """A fixed random map that roughly keeps angles, and the size of each coordinate."""
+    return np.random.default_rng(0).standard_normal((wide, narrow), dtype=np.float32) / np.float32(wide**0.5)
 
 
 def _spread(weights: Floats) -> Floats:

@@ -21,7 +21,9 @@ def quantise(model: onnx.ModelProto, examples: Sequence[Ints]) -> None:
     """`examples` are inputs that show which dimensions hold outliers."""
     graph = model.graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
-    products = {node.name: node for node in graph.node if node.op_type == "MatMul" and node.input[1] in weights}
+    products = {
+        node.name: node for node in graph.node if node.op_type == "MatMul" and node.input[1] in weights
+    }
     damping = _damping(model, sorted({node.input[0] for node in products.values()}), examples)
     added: dict[str, object] = {f"{source}_damping": factors for source, factors in damping.items()}
     added |= {"q_step": np.float32(1 / 127), "q_zero": np.uint8(128), "q_least": np.float32(1e-6)}
@@ -48,7 +50,9 @@ def quantise(model: onnx.ModelProto, examples: Sequence[Ints]) -> None:
     for index in reversed(range(len(graph.initializer))):
         if graph.initializer[index].name not in used:
             del graph.initializer[index]
-    graph.initializer.extend(numpy_helper.from_array(np.asarray(array), name) for name, array in added.items())
+    graph.initializer.extend(
+        numpy_helper.from_array(np.asarray(array), name) for name, array in added.items()
+    )
     del graph.node[:]
     graph.node.extend(nodes)
     model.opset_import.append(helper.make_opsetid("com.microsoft", 1))

@@ -71,7 +71,9 @@ def with_predictions(
         arrows[pair.task].append(Relation(head.id, tail.id, kind.relation, confidence))
     distribution = prediction.distribution
     chosen = np.where(drawn.any(axis=1), distribution[:, 1:].max(axis=1), distribution[:, 0])
-    sure = {document.id: 1.0 if document.confidence is None else document.confidence for document in documents}
+    sure = {
+        document.id: 1.0 if document.confidence is None else document.confidence for document in documents
+    }
     for pair, probability in zip(pairs, chosen.tolist(), strict=True):
         sure[pair.task] *= min(probability, 1.0)
     return [

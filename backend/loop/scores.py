@@ -31,7 +31,9 @@ class Counts:
         return 2 * self.right / (self.predicted + self.support) if self.right else 0.0
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(self.right + other.right, self.predicted + other.predicted, self.support + other.support)
+        return Counts(
+            self.right + other.right, self.predicted + other.predicted, self.support + other.support
+        )
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,9 @@ def score(gold: Iterable[Document], predicted: Iterable[Document], schema: Schem
     for truth, guess in zip(gold, predicted, strict=True):
         true = triples(truth, schema)
         guessed = triples(guess, schema)
-        doubts = _triples(truth, [*truth.disputed, *(each for each in truth.relations if not each.label)], schema)
+        doubts = _triples(
+            truth, [*truth.disputed, *(each for each in truth.relations if not each.label)], schema
+        )
         guessed -= {
             (head, tail, label)
             for head, tail, label in guessed - true

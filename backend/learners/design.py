@@ -1,0 +1,73 @@
+"""The linear learner's inputs: a table's blocks, centred and weighed from the labelled pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from backend.arrays import Floats, Ints
+from backend.features.lexical import HASHES
+from backend.features.pooling import GIST, VECTOR_BLOCKS
+from backend.features.table import PairTable
+
+# Each block's share of the variance. Tuned on parts of the four benchmark corpora's training sets.
+_VECTOR_SHARE = 1.0
+_ATTENTION_SHARE = 0.5
+_LEXICAL_SHARE = 2.0
+_ATTENTION_FLOOR = 2.4
+"""Added to each attention feature's deviation, so that a head that never fires is not blown up."""
+
+
+@dataclass(frozen=True)
+class Design:
+    centre: Floats
+    scale: Floats
+    """Both are empty without an encoder."""
+    hashes: Ints
+    """The lexical features that labelled pairs have, in rising order."""
+
+    @classmethod
+    def of(cls, table: PairTable) -> "Design":
+        used = np.zeros(HASHES, dtype=bool)
+        used[table.words] = True
+        hashes = np.flatnonzero(used).astype(np.int32)
+        if table.dense is None:
+            return cls(np.zeros(0, dtype=np.float32), np.zeros(0, dtype=np.float32), hashes)
+        sample = table.dense[:: len(table) // 1_000 + 1].astype(np.float32)
+        centre = sample.mean(axis=0)
+        variance = np.einsum("ij,ij->j", sample, sample) / len(sample) - centre**2 + 1
+        scale = np.zeros_like(centre)
+        for block in range(len(VECTOR_BLOCKS)):
+            columns = slice(block * table.width, (block + 1) * table.width)
+            scale[columns] = (_VECTOR_SHARE / variance[columns].sum()) ** 0.5
+        heads = slice(len(VECTOR_BLOCKS) * table.width, -GIST)
+        even = 1 / (np.sqrt(variance[heads]) + _ATTENTION_FLOOR)
+        scale[heads] = even * (_ATTENTION_SHARE / (variance[heads] * even**2).sum()) ** 0.5
+        return cls(centre, scale, hashes)
+
+    def dense(self, table: PairTable) -> Floats:
+        """The encoder's features, and a last column of ones for the bias."""
+        matrix = np.ones((len(table), len(self.centre) + 1), dtype=np.float32)
+        if len(self.centre) and table.dense is not None:
+            np.subtract(table.dense, self.centre, out=matrix[:, :-1])
+            matrix[:, :-1] *= self.scale
+        return matrix
+
+    def lexical(self, table: PairTable) -> sparse.csr_array:
+        """(pair, known feature), each row of equal length before the unknown ones are dropped."""
+        column = np.full(HASHES, -1, dtype=np.int32)
+        column[self.hashes] = np.arange(len(self.hashes))
+        columns = column[table.words]
+        sizes = np.sqrt(_LEXICAL_SHARE / table.word_counts).astype(np.float32)
+        values = np.repeat(sizes, table.word_counts) * (columns >= 0)
+        ends = np.concatenate([[0], np.cumsum(table.word_counts)]).astype(np.int32)
+        return sparse.csr_array((values, columns.clip(0), ends), shape=(len(table), max(len(self.hashes), 1)))
+
+    def dense_product(self, table: PairTable, weights: Floats) -> Floats:
+        """`dense(table) @ weights`, from the stored int8 in pieces that stay in the CPU's cache."""
+        scaled = weights[:-1] * self.scale[:, None]
+        product: Floats = np.tile(weights[-1] - self.centre @ scaled, (len(table), 1))
+        if len(self.centre) and table.dense is not None:
+            for start in range(0, len(table), 128):
+                product[start : start + 128] += table.dense[start : start + 128].astype(np.float32) @ scaled
+        return product

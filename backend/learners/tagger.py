@@ -1,0 +1,199 @@
+"""Proposes entities, from the same encoder pass that serves the relations."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+
+from backend.arrays import Floats, Ints
+from backend.corpus.document import MAX_ENTITIES, Document, Entity
+from backend.corpus.sentences import sentence_spans
+from backend.features.encoder import Encoding
+from backend.features.featurizer import Featurizer
+from backend.features.words import Sentence, read_sentence
+from backend.learners.starter import Starter
+from backend.learners.strings import Mark, MarkedStrings
+from backend.learners.tags import best_tags, span_tags, tagged_spans
+from backend.learners.word_model import WordModel
+from backend.progress import Progress, silent
+from label_config import Schema
+
+_MOST_WORDS = 250_000
+"""It learns from the newest annotations, up to this many words."""
+_REFIT_AFTER = 0.04
+"""The share of annotations that must have changed. A fit takes several times as long as one of relations."""
+_HINT = 4.0
+_AT_ONCE = 500
+
+
+@dataclass(frozen=True)
+class _Part:
+    """One sentence of a document."""
+
+    sentence: Sentence
+    offset: int
+    started: list[Mark]
+    """What the starter found."""
+    marks: list[Mark]
+
+
+class Tagger:
+    """For one thread, except `prepare`."""
+
+    def __init__(
+        self, schema: Schema, featurizer: Featurizer, starter: str | None, starter_labels: Mapping[str, str]
+    ) -> None:
+        self.starter = Starter(starter, starter_labels, schema, featurizer.cache) if starter else None
+        self.state = object()
+        """Is replaced whenever its proposals may change."""
+        self._featurizer = featurizer
+        self._types = list(schema.controls)
+        self._model = WordModel(len(self._types))
+        self._strings = MarkedStrings.collect([])
+        self._learnt: dict[Document, list[_Part]] = {}
+        self._encoded = False
+
+    def prepare(self, documents: Sequence[Document]) -> dict[str, Encoding]:
+        """The slow work on documents, all of it cached. Returns their sentences' encodings."""
+        passages = [text for document in documents for text, _ in _sentences(document)]
+        if self.starter:
+            self.starter.find(passages, keep=self._featurizer.keep)
+        return self._featurizer.encodings(passages) if self._featurizer.ready else {}
+
+    def fit(self, documents: Sequence[Document], *, encoded: bool, progress: Progress = silent) -> bool:
+        """Learns from annotated documents, oldest first, if enough has changed. Returns whether it did."""
+        wanted = dict.fromkeys(document.unlabelled() for document in documents)
+        added, gone = wanted.keys() - self._learnt.keys(), self._learnt.keys() - wanted.keys()
+        if encoded != self._encoded:
+            self._learnt, self._encoded = {}, encoded
+        elif not gone and len(added) <= _REFIT_AFTER * len(self._learnt):
+            return False
+        progress("Learning entities", 0, None)
+        fresh = [document for document in wanted if document not in self._learnt]
+        # Until the encoder has caught up, nothing slow may run here, and that includes the starter.
+        slow = encoded or self._featurizer.encoder_name is None
+        for start in range(0, len(fresh), _AT_ONCE):
+            batch = fresh[start : start + _AT_ONCE]
+            parts = self._parts(batch, self.prepare(batch) if slow else None)
+            self._learnt.update(zip(batch, parts, strict=True))
+        self._learnt = {document: self._learnt[document] for document in wanted}
+        every = [part for own in reversed(self._learnt.values()) for part in own]
+        self._strings = MarkedStrings.collect([(part.sentence.words, part.marks) for part in every])
+        sizes = np.cumsum([len(part.sentence.words) for part in every])
+        if newest := every[: np.searchsorted(sizes, _MOST_WORDS, side="right")]:
+            tags = np.concatenate([self._gold_tags(part) for part in newest])
+            self._model.fit([part.sentence for part in newest], self._hints(newest, learning=True), tags)
+        else:
+            self._model = WordModel(len(self._types))
+        self.state = object()
+        progress("Learning entities", 1, 1)
+        return True
+
+    def tag(self, documents: Sequence[Document], known: dict[str, Encoding]) -> list[tuple[Document, float]]:
+        """Each prepared document with proposed entities, and about how many mistakes those hold."""
+        by_document = self._parts(documents, known)
+        if not (parts := [part for own in by_document for part in own]):
+            return [(document, 0.0) for document in documents]
+        logs = self._model.log_probabilities([part.sentence for part in parts], self._hints(parts))
+        lengths = np.array([len(part.sentence.words) for part in parts])
+        tags = best_tags(logs, lengths)
+        sure = np.exp(logs[np.arange(len(tags)), tags])
+        borders = np.cumsum(lengths)[:-1]
+        pieces = zip(np.split(tags, borders), np.split(sure, borders), strict=True)
+        tagged = []
+        for document, own in zip(documents, by_document, strict=True):
+            found, doubt = [], 0.0
+            for part, (part_tags, part_sure) in zip(own, pieces, strict=False):
+                doubt += float((1 - part_sure[part_tags == 0]).sum()) / 2
+                for start, end, kind in tagged_spans(part_tags):
+                    found.append((part, (start, end, self._types[kind]), float(part_sure[start:end].min())))
+                    doubt += 1 - found[-1][2]
+            tagged.append((_with_entities(document, found, doubt), doubt))
+        return tagged
+
+    def by_strings(self, document: Document) -> Document:
+        """What can be proposed at once, before the encoder has come to it."""
+        parts = self._parts([document], None)[0] if self._strings.marks else []
+        found = [(part, *match) for part in parts for match in self._strings.find(part.sentence.words)]
+        return _with_entities(document, found, 1.0)
+
+    def save(self, folder: Path) -> None:
+        save_file(dict(self._model.arrays), folder / "tagger.safetensors")
+        strings = self._strings
+        rows = [[words, kinds, strings.occurrences[words]] for words, kinds in strings.marks.items()]
+        (folder / "strings.json").write_text(json.dumps(rows, ensure_ascii=False), encoding="utf-8")
+
+    def restore(self, folder: Path) -> None:
+        self._model.arrays = dict(load_file(folder / "tagger.safetensors"))
+        rows = json.loads((folder / "strings.json").read_bytes())
+        self._strings = MarkedStrings.of(
+            {tuple(words): Counter(kinds) for words, kinds, _ in rows},
+            Counter({tuple(words): times for words, _, times in rows}),
+        )
+        self.state = object()
+
+    def _parts(self, documents: Sequence[Document], known: dict[str, Encoding] | None) -> list[list[_Part]]:
+        """Without `known`, nothing is asked of the encoder or the starter."""
+        sentences = [list(_sentences(document)) for document in documents]
+        started = {}
+        if self.starter and known is not None:
+            started = self.starter.find((text for own in sentences for text, _ in own), keep=False)
+        parts: list[list[_Part]] = []
+        for document, own in zip(documents, sentences, strict=True):
+            parts.append([])
+            for text, offset in own:
+                sentence = read_sentence(text, known.get(text) if known else None)
+                given = [
+                    (each.start - offset, each.end - offset, each.type)
+                    for each in document.entities
+                    if each.end > offset and each.start < offset + len(text)
+                ]
+                parts[-1].append(
+                    _Part(sentence, offset, _marks(sentence, started.get(text, [])), _marks(sentence, given))
+                )
+        return parts
+
+    def _gold_tags(self, part: _Part) -> Ints:
+        """Of overlapping entities, the longest is learnt."""
+        tags = np.zeros(len(part.sentence.words), dtype=np.int64)
+        for start, end, kind in sorted(part.marks, key=lambda mark: mark[0] - mark[1]):
+            if not tags[start:end].any():
+                tags[start:end] = span_tags(end - start, self._types.index(kind))
+        return tags
+
+    def _hints(self, parts: Sequence[_Part], *, learning: bool = False) -> Floats:
+        """(word, tag): a head start for strings marked elsewhere, and for the starter's findings."""
+        hints = np.zeros(
+            (sum(len(part.sentence.words) for part in parts), self._model.tags), dtype=np.float32
+        )
+        row = 0
+        for part in parts:
+            strings = self._strings.find(part.sentence.words, part.marks if learning else None)
+            for (start, end, kind), trust in [*strings, *((mark, 1.0) for mark in part.started)]:
+                cells = np.arange(row + start, row + end), span_tags(end - start, self._types.index(kind))
+                hints[cells] = np.maximum(hints[cells], np.log(self._model.tags) + _HINT * trust)
+            row += len(part.sentence.words)
+        return hints
+
+
+def _sentences(document: Document) -> Iterator[tuple[str, int]]:
+    for start, end in sentence_spans(document.text, (entity.span for entity in document.entities)):
+        yield document.text[start:end], start
+
+
+def _marks(sentence: Sentence, spans: Sequence[tuple[int, int, str]]) -> list[Mark]:
+    marks = [(*sentence.covering((start, end)), kind) for start, end, kind in spans]
+    return [mark for mark in marks if mark[0] < mark[1]]
+
+
+def _with_entities(document: Document, found: list[tuple[_Part, Mark, float]], doubt: float) -> Document:
+    entities = []
+    for part, (first, after, kind), confidence in found[:MAX_ENTITIES]:
+        spans = part.sentence.spans
+        start, end = part.offset + int(spans[first, 0]), part.offset + int(spans[after - 1, 1])
+        entities.append(Entity(f"e{start}-{end}", start, end, kind, confidence=min(confidence, 1.0)))
+    return Document(document.id, document.text, tuple(entities), confidence=float(np.exp(-doubt)))

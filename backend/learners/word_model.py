@@ -1,0 +1,116 @@
+"""The tagger's classifier: softmax regression from a word and its two neighbours to a tag."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from backend.arrays import Floats, Ints
+from backend.features.encoder import UNIT
+from backend.features.words import WORD_HASHES, Sentence
+from backend.learners.lbfgs import minimise
+from backend.learners.tags import BEGIN, END, PLACES, SINGLE
+
+_PENALTY = 0.1
+_LEXICAL = 0.3
+_NEIGHBOUR = 0.6
+_VECTOR = 2.0
+
+
+class WordModel:
+    """A tag's score is a sum of factors: its place, its type, and starting or ending that type.
+
+    So what is learnt about borders carries over to a type with few examples.
+    """
+
+    def __init__(self, types: int) -> None:
+        place, kind = np.tile(np.arange(PLACES), types), np.repeat(np.eye(types), PLACES, axis=0)
+        starts, ends = np.isin(place, (BEGIN, SINGLE))[:, None], np.isin(place, (END, SINGLE))[:, None]
+        inside = np.hstack([np.eye(PLACES)[place], kind, kind * starts / 2, kind * ends / 2])
+        factors = np.block(
+            [[np.ones((1, 1)), np.zeros((1, inside.shape[1]))], [np.zeros((len(inside), 1)), inside]]
+        )
+        self._factors: Floats = factors.T.astype(np.float32)
+        self.tags = len(factors)
+        self.arrays: dict[str, Floats | Ints] = {}
+        """`hashes`: the lexical features in use. `weights`: a row for each of them, then for the vectors."""
+
+    def fit(self, sentences: Sequence[Sentence], hints: Floats, tags: Ints) -> None:
+        """`hints` are added to the scores, (word, tag). The fit starts from the last one."""
+        used = np.unique(np.concatenate([sentence.hashes.ravel() for sentence in sentences]))
+        inputs = _Inputs(sentences, hints, used)
+        start = np.zeros((inputs.features, len(self._factors)), dtype=np.float32)
+        if self.arrays:
+            old_hashes, old = self.arrays["hashes"], self.arrays["weights"]
+            if len(old) - len(old_hashes) == len(start) - len(used):
+                _, here, there = np.intersect1d(used, old_hashes, return_indices=True)
+                start[here], start[len(used) :] = old[there], old[len(old_hashes) :]
+        rows = np.arange(len(tags))
+
+        def loss(weights: Floats) -> tuple[float, Floats]:
+            logs = self._logs(inputs, weights, hints)
+            slope = np.exp(logs)
+            slope[rows, tags] -= 1
+            return -float(logs[rows, tags].sum()), inputs.backward(slope @ self._factors.T)
+
+        weights = minimise(lambda same: same, loss, start, penalty=_PENALTY, tolerance=2e-2, steps=80)
+        self.arrays = {"hashes": used, "weights": weights}
+
+    @property
+    def uses_vectors(self) -> bool:
+        return bool(self.arrays) and len(self.arrays["weights"]) > len(self.arrays["hashes"]) + self.tags
+
+    def log_probabilities(self, sentences: Sequence[Sentence], hints: Floats) -> Floats:
+        if not self.arrays:
+            return self._normalised(hints.copy())
+        inputs = _Inputs(sentences, hints, self.arrays["hashes"].astype(np.int32), self.uses_vectors)
+        return self._logs(inputs, self.arrays["weights"].astype(np.float32), hints)
+
+    def _logs(self, inputs: "_Inputs", weights: Floats, hints: Floats) -> Floats:
+        return self._normalised(inputs.forward(weights) @ self._factors + hints)
+
+    def _normalised(self, scores: Floats) -> Floats:
+        # Before any evidence, a word is likelier outside than in all entities together.
+        scores[:, 0] += np.log(self.tags) + 1
+        scores -= scores.max(axis=1, keepdims=True)
+        scores -= np.log(np.exp(scores).sum(axis=1, keepdims=True))
+        return scores
+
+
+class _Inputs:
+    """The features of many words, without copying each vector into its neighbours' rows."""
+
+    def __init__(
+        self, sentences: Sequence[Sentence], hints: Floats, used: Ints, vectors: bool = True
+    ) -> None:
+        hashes = np.concatenate([sentence.hashes for sentence in sentences])
+        column = np.full(WORD_HASHES, -1)
+        column[used] = np.arange(len(used))
+        # The hinted tag is a feature too, so the model learns how far to trust hints.
+        columns = np.hstack([column[hashes], len(used) + hints.argmax(axis=1)[:, None]])
+        values = (columns >= 0) * np.float32(_LEXICAL)
+        ends = np.arange(len(columns) + 1) * columns.shape[1]
+        shape = len(columns), len(used) + hints.shape[1]
+        self._lexical = sparse.csr_array((values.ravel(), columns.clip(0).ravel(), ends), shape=shape)
+        parts = [sentence.vectors for sentence in sentences if vectors and sentence.vectors is not None]
+        self._vectors = (
+            np.concatenate(parts, dtype=np.float32) if parts else np.zeros((len(columns), 0), np.float32)
+        )
+        self._vectors *= _VECTOR / UNIT / max(self._vectors.shape[1], 1) ** 0.5
+        positions = np.concatenate([np.arange(len(sentence.words)) for sentence in sentences])
+        self._joined = (positions[1:, None] > 0) * np.float32(_NEIGHBOUR)
+        self.features = shape[1] + 3 * self._vectors.shape[1]
+
+    def forward(self, weights: Floats) -> Floats:
+        lexical, dense = np.split(weights, [self._lexical.shape[1]])
+        own, left, right = np.split(self._vectors @ np.hstack(np.split(dense, 3)), 3, axis=1)
+        scores: Floats = self._lexical @ lexical + own
+        scores[1:] += left[:-1] * self._joined
+        scores[:-1] += right[1:] * self._joined
+        return scores
+
+    def backward(self, slope: Floats) -> Floats:
+        left, right = np.zeros_like(slope), np.zeros_like(slope)
+        left[:-1], right[1:] = slope[1:] * self._joined, slope[:-1] * self._joined
+        dense = (np.hstack([slope, left, right]).T @ self._vectors).T
+        return np.vstack([self._lexical.T @ slope, *np.split(dense, 3, axis=1)])

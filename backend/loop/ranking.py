@@ -1,0 +1,48 @@
+"""Puts a model's view of some tasks before a strategy."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from backend.arrays import Floats, Ints
+from backend.features.pooling import GIST
+from backend.features.table import PairTable, joined
+from backend.learners.base import Learner
+from backend.loop.examples import Examples
+from backend.loop.tables import Reading
+from label_config import Schema
+from strategies.pool import Pool
+
+Views = Callable[[Examples, PairTable], tuple[Floats, Floats]]
+
+
+def pool_of(
+    readings: Sequence[Reading],
+    learner: Learner,
+    examples: Examples,
+    schema: Schema,
+    views: Views | None = None,
+) -> Pool:
+    table = joined([reading.table for reading in readings], schema)
+    prediction = learner.predict(table)
+    agreeing = prediction.outcomes.agreeing(examples.labels, examples.table.allowed)
+    doubt = np.array([reading.doubt for reading in readings])
+
+    def embed(rows: Ints) -> Floats:
+        return learner.embed(table if len(rows) == len(table) else table.take(rows))
+
+    def word_means() -> tuple[Floats, Floats]:
+        if table.dense is None or examples.table.dense is None:
+            return learner.embed(table), learner.embed(examples.table)
+        return table.dense[:, -GIST:].astype(np.float32), examples.table.dense[:, -GIST:].astype(np.float32)
+
+    return Pool(
+        tasks=len(readings),
+        owners=np.repeat(np.arange(len(readings)), [len(reading.table) for reading in readings]),
+        distribution=prediction.distribution,
+        seen=np.bincount(agreeing.argmax(axis=1), minlength=agreeing.shape[1]).astype(np.float64),
+        embed=embed,
+        word_means=word_means,
+        entity_doubt=doubt if doubt.any() else None,
+        views=views(examples, table) if views and len(table) else None,
+    )

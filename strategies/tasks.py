@@ -1,0 +1,40 @@
+"""The shared step from pairs, which strategies score, to tasks, which annotators get."""
+
+import numpy as np
+
+from strategies.pool import Indices, Matrix, Pool, Vector
+
+READING = 3.0
+"""Reading a task costs about as much as judging this many pairs."""
+
+
+def task_values(pool: Pool, scores: Vector) -> Vector:
+    """Value for effort, from pair scores in [0, 1]. A plain sum would only pick long sentences."""
+    doubt = 0.0 if pool.entity_doubt is None else pool.entity_doubt
+    values: Vector = (pool.summed(scores) + doubt) / (pool.pair_counts + READING)
+    return values
+
+
+def best_first(values: Vector, count: int, rng: np.random.Generator) -> Indices:
+    """The `count` highest, with ties in random order."""
+    return np.lexsort((rng.random(len(values)), -values))[:count]
+
+
+def task_order(pool: Pool, scores: Vector, count: int, rng: np.random.Generator) -> Indices:
+    return best_first(task_values(pool, scores), count, rng)
+
+
+def tasks_of(pool: Pool, pairs: Indices, rest: Indices, count: int) -> Indices:
+    """The tasks of `pairs` in that order, each once, and then those of `rest`, up to `count`."""
+    return np.array(list(dict.fromkeys([*pool.owners[pairs].tolist(), *rest.tolist()]))[:count])
+
+
+def task_vectors(pool: Pool, tasks: Indices, weights: Vector | None = None) -> Matrix:
+    """For each of `tasks`, the weighted mean of its pairs' features."""
+    rows = np.flatnonzero(np.isin(pool.owners, tasks))
+    shares = np.ones(len(rows)) if weights is None else weights[rows] + 1e-9
+    shares /= np.bincount(pool.owners[rows], shares)[pool.owners[rows]]
+    vectors = pool.embed(rows)
+    means = np.zeros((pool.tasks, vectors.shape[1]), dtype=np.float32)
+    np.add.at(means, pool.owners[rows], (vectors * shares[:, None]).astype(np.float32))
+    return means[tasks]
