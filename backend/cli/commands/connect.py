@@ -1,0 +1,69 @@
+from typing import Annotated
+
+import typer
+
+from backend.cli import options, project_options
+
+PANEL = "Label Studio"
+
+
+def command(
+    project: project_options.Project,
+    backend_url: Annotated[
+        str | None,
+        typer.Option(
+            "--backend-url",
+            metavar="URL",
+            help="The backend's address as Label Studio sees it.",
+            show_default="where `relloop serve` listens",
+        ),
+    ] = None,
+    strategy: project_options.Strategy = None,
+    check_share: project_options.CheckShare = None,
+    autolabel: project_options.Autolabel = None,
+    interactive: project_options.Interactive = None,
+    learner: project_options.Learner = None,
+    encoder: options.Encoder = None,
+    window: project_options.Window = None,
+    starter: options.Starter = None,
+    starter_labels: options.StarterLabels = None,
+    syntax: project_options.Syntax = None,
+    since: project_options.Since = None,
+    renamed: project_options.Renamed = None,
+) -> None:
+    """Give a project's queue to the running backend. Repeat it to change an option or to repair it."""
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.home import cache_folder
+    from backend.cli.reports import print_connection
+    from backend.cli.settings import checked_url, open_history, read_settings
+    from backend.project.connect import Address, connect
+    from backend.project.locks import is_served
+
+    show_log()
+    given = project_options.given(
+        strategy=strategy,
+        check_share=check_share,
+        autolabel=autolabel,
+        interactive=interactive,
+        learner=learner,
+        encoder=encoder,
+        window=window,
+        starter=starter,
+        starter_labels=starter_labels,
+        syntax=syntax,
+        since=since,
+        renamed=renamed,
+    )
+    settings, history = read_settings(), open_history()
+    url = backend_url or settings.backend_url
+    address = Address(url and checked_url(url, "The backend's URL"), settings.credentials())
+    with settings.studio() as studio, progress_bars() as progress:
+        connection = connect(studio, history, project, address, given, cache_folder(), progress)
+    print_connection(connection)
+    if not is_served(history.folder):
+        out.print(
+            f"The backend does not run on the state folder {history.folder}, "
+            "so it has received only the strategy, "
+            "the learner, the window and the check share. For other options, "
+            "run `connect` where the backend runs."
+        )

@@ -1,0 +1,40 @@
+from backend.cli import project_options
+
+PANEL = "Label Studio"
+
+
+def command(project: project_options.Project) -> None:
+    """Write a prediction for every unlabelled task, scored by confidence. A second run updates them."""
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.home import cache_folder
+    from backend.cli.reports import print_findings
+    from backend.cli.settings import open_history, read_settings
+    from backend.errors import InputError
+    from backend.project import versions
+    from backend.project.ask_answers import companion_answers
+    from backend.project.doctor import left_out
+    from backend.project.live import load_project
+    from backend.project.model import trained_extractor
+    from backend.project.prelabel import prelabel
+
+    show_log()
+    with read_settings().studio() as studio, progress_bars() as progress:
+        live = load_project(studio, open_history(), project, progress)
+        if (
+            not any(each.labelled for each in live.documents())
+            and not companion_answers(live)
+            and not live.options.starter
+        ):
+            raise InputError(f"Project {project} has no annotation to learn from. Label some tasks first.")
+        tally, problems = prelabel(live, trained_extractor(live, cache_folder(), progress), progress)
+    print_findings(left_out(problems), live)
+    out.print(
+        f'Version "{versions.PRELABEL}": {tally.written:,} predictions written, {tally.updated:,} updated, '
+        f"{tally.unchanged:,} up to date."
+    )
+    if tally.refused:
+        out.print(
+            f"Label Studio did not store {tally.refused:,} more: their imported items do not fit the config."
+        )
+    if live.project.model_version not in (versions.QUEUE, versions.PRELABEL):
+        out.print("To show them to annotators, choose that version under Settings > Annotation.")

@@ -1,0 +1,43 @@
+"""What the commands print about a live project."""
+
+from collections.abc import Iterable
+
+from backend.cli.console import out
+from backend.project.connect import Connection
+from backend.project.doctor import Finding, data_findings
+from backend.project.live import LiveProject
+
+_LINKS = 3
+
+
+def print_connection(connection: Connection) -> None:
+    live = connection.live
+    for change in connection.changes:
+        out.print(change)
+    for relation, appearance in live.appearances.items():
+        earlier = sum(relation in each.unknown for each in live.documents())
+        if appearance.since and earlier:
+            out.print(
+                f'"{relation}" counts as unknown, not absent, in {earlier:,} tasks annotated before '
+                f"{appearance.since.astimezone():%Y-%m-%d %H:%M}, because {appearance.reason}. "
+                f"If people were looking for it all along, add --since {relation}=always."
+            )
+    print_findings(data_findings(live), live)
+    unlabelled = sum(not task.is_labeled for task in live.tasks.values())
+    state = "is connected" if connection.changes else "was connected already, and nothing has changed"
+    out.print(
+        f"Project {live.project.id} {state}: {unlabelled:,} of {len(live.tasks):,} tasks are in the queue."
+    )
+    if not unlabelled:
+        out.print("The backend starts the queue when unlabelled tasks arrive.")
+
+
+def print_findings(findings: Iterable[Finding], live: LiveProject | None = None) -> None:
+    for each in findings:
+        out.print(
+            f"{each.severity.capitalize()}: {each.what}", style="red" if each.severity == "problem" else None
+        )
+        if each.fix:
+            out.print(f"  Fix: {each.fix}")
+        for task in each.tasks[:_LINKS] if live else ():
+            out.print(f"  {live and live.link(task)}")

@@ -1,0 +1,51 @@
+"""One annotation of a task, as Label Studio's API and its exports give it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from backend.corpus.marks import is_marked
+
+LONG_AGO = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass(frozen=True, slots=True)
+class Annotation:
+    id: int = 0
+    result: Any = None
+    """Unchecked until `read_result` reads it, so that one malformed task spoils no other."""
+    was_cancelled: bool = False
+    """A skip. It still holds whatever was predicted."""
+    ground_truth: bool = False
+    completed_by: Any = None
+    """The annotator: an id, or in some exports an object."""
+    updated_by: Any = None
+    """None if it came by import or by a bulk action, and nobody has saved it since."""
+    parent_prediction: int | None = None
+    lead_time: float | None = None
+    created_at: datetime = LONG_AGO
+    updated_at: datetime = LONG_AGO
+
+    @property
+    def automatic(self) -> bool:
+        """`relloop autolabel` wrote it."""
+        return is_marked(self.result)
+
+    @property
+    def converted(self) -> bool:
+        """It is a prediction that a bulk action turned into an annotation."""
+        return self.parent_prediction is not None and self.updated_by is None and self.lead_time is None
+
+    @property
+    def by_person(self) -> bool:
+        return not (self.was_cancelled or self.converted or self.automatic)
+
+
+def deciding(annotations: Sequence[Annotation]) -> list[Annotation]:
+    """The annotations that have a vote: those marked as ground truth, or else all that people made."""
+    people = [each for each in annotations if each.by_person]
+    truths = [each for each in people if each.ground_truth]
+    # An import flags every annotation unless its file says otherwise, so there the flag must stand out.
+    chosen_in_file = any(each.updated_by is None and not each.ground_truth for each in people)
+    return [each for each in truths if each.updated_by is not None or chosen_in_file] or people

@@ -1,0 +1,84 @@
+"""Label Studio's ML backend protocol."""
+
+from dataclasses import asdict
+from functools import lru_cache
+from typing import Any
+
+from flask import Blueprint, request
+
+from backend.errors import InputError, RelloopError
+from backend.project import predicting
+from backend.project.wiring import PROJECT_HEADER
+from backend.project.worker import Worker
+from backend.project.workers import Workers
+from backend.server.messages import Drafts, Event, Predict, Setup, parsed
+from label_config import parse_config
+
+_schema = lru_cache(maxsize=32)(parse_config)
+_SHOWN_BY_TIMESTAMPS = ("ANNOTATION_CREATED", "ANNOTATION_UPDATED", "ANNOTATIONS_DELETED", "START_TRAINING")
+
+
+def protocol(workers: Workers) -> Blueprint:
+    routes = Blueprint("protocol", __name__)
+
+    @routes.get("/health")
+    def health() -> dict[str, Any]:
+        return {"status": "UP"}
+
+    @routes.post("/setup")
+    def setup() -> dict[str, Any]:
+        return answer_setup(workers, parsed(Setup, _body()))
+
+    @routes.post("/predict")
+    def predict() -> dict[str, Any]:
+        return answer_predict(workers, _body())
+
+    @routes.post("/webhook")
+    def webhook() -> dict[str, Any]:
+        """Only a hint: nothing in it is believed, and Submit is waiting for the answer."""
+        event = parsed(Event, _body())
+        project = request.headers.get(PROJECT_HEADER, type=int)
+        if project is None and event.project is not None:
+            project = event.project if isinstance(event.project, int) else event.project.id
+        workers.hint(project, audit=event.action not in _SHOWN_BY_TIMESTAMPS)
+        return {"status": "ok"}
+
+    @routes.get("/versions")
+    def versions() -> dict[str, Any]:
+        return {"versions": sorted(set(map(predicting.version, workers.all())) or {predicting.version(None)})}
+
+    return routes
+
+
+def answer_setup(workers: Workers, message: Setup) -> dict[str, Any]:
+    _schema(message.config)
+    worker = workers.setup(message.project, message.extra_params)
+    if worker.token_refused:
+        # Label Studio shows this on the Model page.
+        raise RelloopError(str(worker.failure))
+    return {"model_version": predicting.version(worker)}
+
+
+def answer_predict(workers: Workers, body: bytes) -> dict[str, Any]:
+    message = parsed(Predict, body)
+    worker: Worker | None = workers.named(message.project) if message.project else None
+    if message.label_config is not None:
+        schema = _schema(message.label_config)
+    elif worker and worker.session.live:
+        schema = worker.session.live.schema
+    else:
+        raise InputError("Malformed request. label_config: Field required.")
+    if message.params and message.params.context and message.params.context.result and message.tasks:
+        drafts = parsed(Drafts, body).tasks[0].drafts
+        draft = max(drafts, key=lambda each: each.id).result if drafts else None
+        answers = [predicting.suggest(worker, schema, message.tasks[0], message.params.context.result, draft)]
+    else:
+        answers = predicting.predict(worker, schema, message.tasks)
+    return {"results": [asdict(each) for each in answers]}
+
+
+def _body() -> bytes:
+    # A form on another site can post to loopback, but not with this type.
+    if not request.is_json:
+        raise InputError("Malformed request. Send JSON, with Content-Type: application/json.")
+    return request.get_data()

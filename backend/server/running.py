@@ -1,0 +1,99 @@
+"""The backend behind waitress, from start to a clean stop."""
+
+import logging
+import signal
+import socket
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+from waitress import wasyncore
+from waitress.server import create_server
+
+from backend.errors import InputError, RelloopError
+from backend.project.connect import LAST_ADDRESS
+from backend.project.locks import serving
+from backend.project.worker import Context
+from backend.project.workers import Workers
+from backend.server.app import MAX_REQUEST_BYTES, create_app
+from backend.server.guard import Access
+from backend.studio.addresses import is_loopback
+
+_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Running:
+    url: str
+    """As this machine reaches it."""
+    workers: Workers
+
+
+@contextmanager
+def running(
+    context: Context, host: str = "127.0.0.1", port: int = 9090, *, locked: bool = False
+) -> Iterator[Running]:
+    """Serve on other threads until the block ends. Port 0 is any free one.
+
+    It takes the state folder's lock, unless the caller has it `locked` already.
+    """
+    if context.credentials is None and not is_loopback(host):
+        raise InputError(
+            f"On {host} other machines can reach the backend, so it needs credentials. "
+            "Set BASIC_AUTH_USER and BASIC_AUTH_PASS, here and for `relloop connect`."
+        )
+    # Waitress warns whenever two requests arrive together.
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    with nullcontext() if locked else serving(context.history.folder), _listening(host, port) as listener:
+        workers = Workers(context)
+        sockets: dict[int, Any] = {}
+        app = create_app(workers, Access(host, context.credentials))
+        server = create_server(
+            app, map=sockets, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_REQUEST_BYTES
+        )
+        url = _url(host, listener.getsockname()[1])
+        stopped = threading.Event()
+
+        def answer() -> None:
+            while not stopped.is_set():
+                wasyncore.loop(timeout=0.2, map=sockets, count=1)
+
+        thread = threading.Thread(target=answer, name="waitress", daemon=True)
+        thread.start()
+        try:
+            context.history.set_note(*LAST_ADDRESS, url)
+            workers.resume()
+            yield Running(url, workers)
+        finally:
+            stopped.set()
+            thread.join()
+            server.task_dispatcher.shutdown(timeout=2)
+            wasyncore.close_all(sockets)
+            workers.stop()
+
+
+@contextmanager
+def until_interrupted() -> Iterator[None]:
+    """End the block quietly on Ctrl-C, SIGTERM or a closed terminal."""
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        # Under nohup, a hang-up is meant to be ignored.
+        if hasattr(signal, name) and (name != "SIGHUP" or signal.getsignal(signal.SIGHUP) != signal.SIG_IGN):
+            signal.signal(getattr(signal, name), signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def _listening(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise RelloopError(
+            f"Cannot listen on {host}, port {port}: {error.strerror}. Try another --port."
+        ) from error
+
+
+def _url(host: str, port: int) -> str:
+    host = {"0.0.0.0": "127.0.0.1", "": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

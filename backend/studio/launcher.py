@@ -1,0 +1,33 @@
+"""Runs in a process of its own: Label Studio, tied to the life of the relloop that started it."""
+
+import importlib
+import os
+import sys
+import threading
+
+
+def _exit_with_parent() -> None:
+    """The pipe closes however the parent ends, even by `kill -9`."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+def main() -> None:
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    server = importlib.import_module("label_studio.server")
+    run = server._app_run
+
+    def run_without_tips(host: str, port: int) -> None:
+        # The page asks the server to fetch "tips" from the internet, and no setting turns that off.
+        not_found = importlib.import_module("django.http").HttpResponseNotFound
+        for route in importlib.import_module("django.urls").get_resolver().url_patterns:
+            if getattr(route, "name", None) == "heidi_tips":
+                route.callback = lambda request: not_found("{}", content_type="application/json")
+        run(host, port)
+
+    setattr(server, "_app_run", run_without_tips)  # noqa: B010
+    server.main()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,120 @@
+"""HTTP to one Label Studio: both kinds of token, retries, and errors that say what to do."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import httpx
+
+from backend.studio.addresses import is_loopback
+from backend.studio.errors import NotFoundError, RefusedError, StudioError, TokenError, UnavailableError
+
+PAUSES = (0.5, 2.0, 5.0)
+"""Seconds before each retry."""
+_LONGEST_PAUSE = 30.0
+_SECONDS = 120.0
+# A bulk write recounts the whole project before it answers.
+_SECONDS_FOR_POST = 1800.0
+
+
+class Transport:
+    def __init__(self, url: str, token: str, pauses: Sequence[float] = PAUSES) -> None:
+        self.url = url.rstrip("/")
+        self._token = token
+        self._pauses = pauses
+        # A personal access token is a JWT. It buys access tokens that last five minutes.
+        self._personal = token.count(".") == 2
+        self._authorization = None if self._personal else f"Token {token}"
+        # No redirects, and no proxy for this machine: the token goes to this address alone.
+        self._http = httpx.Client(
+            base_url=self.url, follow_redirects=False, trust_env=not is_loopback(httpx.URL(url).host)
+        )
+
+    def close(self) -> None:
+        self._http.close()
+
+    def call(
+        self, method: str, path: str, body: object = None, query: Mapping[str, Any] | None = None
+    ) -> Any:
+        """The JSON that Label Studio answers, or None if the answer is empty."""
+        response = self._send(method, path, body, query, self._authorization or self._refresh())
+        if response.status_code == 401 and self._personal:
+            response = self._send(method, path, body, query, self._refresh())
+        return self._read(response)
+
+    def _refresh(self) -> str:
+        response = self._send("POST", "/api/token/refresh/", {"refresh": self._token}, None, None)
+        if response.status_code in (400, 401):
+            raise self._token_error()
+        self._authorization = f"Bearer {self._read(response)['access']}"
+        return self._authorization
+
+    def _send(
+        self, method: str, path: str, body: object, query: Mapping[str, Any] | None, authorization: str | None
+    ) -> httpx.Response:
+        # A POST that failed halfway may have been stored, and repeating it would store it twice.
+        repeatable = method != "POST" or authorization is None
+        pauses = iter(self._pauses)
+        while True:
+            pause = next(pauses, None)
+            try:
+                response = self._http.request(
+                    method,
+                    path,
+                    json=body,
+                    params=query,
+                    headers={"Authorization": authorization} if authorization else {},
+                    timeout=httpx.Timeout(_SECONDS if repeatable else _SECONDS_FOR_POST, connect=10),
+                )
+            except httpx.RequestError as error:
+                if pause is None or not (repeatable or isinstance(error, httpx.ConnectError)):
+                    raise UnavailableError(
+                        f"Label Studio does not answer at {self.url} ({error or type(error).__name__}). "
+                        "Check that it runs, and that LABEL_STUDIO_URL is its address."
+                    ) from error
+            else:
+                status = response.status_code
+                if pause is None or not (status == 429 or (status >= 500 and repeatable)):
+                    return response
+                if (asked := response.headers.get("Retry-After", "")).isdecimal():
+                    pause = min(float(asked), _LONGEST_PAUSE)
+            time.sleep(pause)
+
+    def _read(self, response: httpx.Response) -> Any:
+        status, call = response.status_code, f"{response.request.method} {response.request.url.path}"
+        if status == 401:
+            raise self._token_error()
+        if status == 404:
+            raise NotFoundError(f"Label Studio at {self.url} answered 404 to {call}.")
+        if status == 429 or status >= 500:
+            raise UnavailableError(
+                f"Label Studio at {self.url} answered {status} to {call}. If that lasts, see its log."
+            )
+        if response.is_redirect:
+            raise StudioError(
+                f"{self.url} redirects to {response.headers.get('Location')}, and the token is not sent on. "
+                "Set LABEL_STUDIO_URL to the address at which Label Studio itself answers."
+            )
+        try:
+            answer = response.json() if response.content else None
+        except ValueError as error:
+            raise StudioError(
+                f"{self.url} answered {call} with status {status} and no JSON. "
+                "Check that LABEL_STUDIO_URL is the address of Label Studio, with no page after it."
+            ) from error
+        if response.is_error:
+            if isinstance(answer, dict):
+                answer = answer.get("validation_errors") or answer.get("detail") or answer
+            reason = str(answer).replace(self._token, "[token]")[:1000]
+            raise RefusedError(f"Label Studio refused {call} ({status}): {reason}", status)
+        return answer
+
+    def _token_error(self) -> TokenError:
+        cause = (
+            "has expired or was revoked" if self._personal else "is wrong, or legacy tokens are switched off"
+        )
+        return TokenError(
+            f"Label Studio at {self.url} does not accept the token: it {cause}. Create one under "
+            "Account & Settings > Personal Access Token, put it in LABEL_STUDIO_API_KEY and start relloop "
+            "again."
+        )
