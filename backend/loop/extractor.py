@@ -30,7 +30,7 @@ class _Stamp(BaseModel):
     format: int
 
 
-class _Manifest(_Stamp):
+class Manifest(_Stamp):
     labels: Schema
     learner: str
     window: int
@@ -65,11 +65,11 @@ class Extractor:
             progress("Extracting", len(extracted), len(documents))
         return extracted
 
-    def extract_from(self, tables: Tables, tasks: Sequence[int]) -> list[Document]:
+    def extract_from(self, tables: Tables, tasks: Sequence[int], progress: Progress = silent) -> list[Document]:
         """The same for tasks whose features are kept between calls."""
         if self.featurizer.ready:
-            tables.encode([task for task in tasks if not tables.has_entities(task)], self.tagger)
-            tables.encode(tasks)
+            tables.encode([task for task in tasks if not tables.has_entities(task)], self.tagger, progress)
+            tables.encode(tasks, None, progress)
         readings = tables.read(tasks, self.tagger)
         table = joined([reading.table for reading in readings], self.schema)
         documents = [reading.document for reading in readings]
@@ -79,7 +79,7 @@ class Extractor:
         """Replaces a model that is there, and refuses a folder that holds anything else."""
         check_model_folder(folder)
         starter = self.tagger.starter if self.tagger else None
-        manifest = _Manifest(
+        manifest = Manifest(
             format=MODEL_FORMAT,
             labels=self.schema,
             learner=self.learner.name,
@@ -106,7 +106,7 @@ class Extractor:
     @classmethod
     def load(cls, folder: Path, cache: Path, *, keep: bool = True, encoder: str | None = None) -> "Extractor":
         """`keep` is the Featurizer's. `encoder` says where the model's encoder is now, if it has moved."""
-        manifest = _read_manifest(folder)
+        manifest = read_manifest(folder)
         featurizer = Featurizer(manifest.encoder and (encoder or manifest.encoder), cache, keep=keep)
         featurizer.load()
         if manifest.encoder_fingerprint not in (None, featurizer.fingerprint):
@@ -138,13 +138,13 @@ def check_model_folder(folder: Path) -> None:
 
 def _holds_model(folder: Path) -> bool:
     try:
-        _read_manifest(folder)
+        read_manifest(folder)
     except InputError:
         return False
     return True
 
 
-def _read_manifest(folder: Path) -> _Manifest:
+def read_manifest(folder: Path) -> Manifest:
     if not (path := folder / _MANIFEST).is_file():
         raise InputError(f"{folder} holds no model: {_MANIFEST} is missing. `relloop train` makes one.")
     try:
@@ -153,6 +153,6 @@ def _read_manifest(folder: Path) -> _Manifest:
                 f"The model in {folder} has format {stamp}, and this relloop reads up to {MODEL_FORMAT}. "
                 "Upgrade relloop."
             )
-        return _Manifest.model_validate_json(path.read_bytes())
+        return Manifest.model_validate_json(path.read_bytes())
     except ValidationError as error:
         raise InputError(f"{path} is damaged, or is not relloop's: {error.errors()[0]['msg']}.") from error

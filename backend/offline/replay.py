@@ -1,0 +1,93 @@
+"""One run of the loop, with a labelled corpus as the annotator."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+from backend.corpus.document import Document
+from backend.corpus.pairs import open_pairs
+from backend.features.featurizer import Featurizer
+from backend.loop.loop import Loop
+from backend.loop.scores import score
+from backend.loop.settings import LoopSettings
+from backend.loop.tables import Tables
+from backend.offline.runs import Point
+from backend.progress import Progress, silent
+from label_config import Schema
+
+
+@dataclass(frozen=True, kw_only=True)
+class Replay:
+    """What all runs of a simulation share. Features are computed once in each process that uses it."""
+
+    schema: Schema
+    train: Sequence[Document]
+    test: Sequence[Document]
+    encoder: str | None
+    cache: Path
+    settings: LoopSettings = field(default_factory=LoopSettings)
+    budget: int = 500
+    batch: int = 20
+    raw: bool = False
+    """Tasks arrive without entities, and the test is scored from raw text."""
+    live_pace: bool = False
+    """Refit after every task, and let each new order take effect one task later, as the live queue does."""
+    relation: str | None = None
+    """Ask pair questions about this relation, in place of whole tasks."""
+
+    @cached_property
+    def featurizer(self) -> Featurizer:
+        featurizer = Featurizer(self.encoder, self.cache)
+        featurizer.load()
+        return featurizer
+
+    @cached_property
+    def _pool_tables(self) -> Tables:
+        return Tables(self.schema, self.featurizer, self.settings.window)
+
+    @cached_property
+    def _test_tables(self) -> Tables:
+        tables = Tables(self.schema, self.featurizer, self.settings.window)
+        for document in self.test:
+            tables.put(document.unlabelled(keep_entities=not self.raw))
+        return tables
+
+    def start(self, strategy: str, seed: int, progress: Progress = silent) -> Loop:
+        """A loop in which every training task is waiting."""
+        settings = replace(self.settings, strategy=strategy, seed=seed)
+        loop = Loop(self.schema, self.featurizer, settings, tagging=self.raw, tables=self._pool_tables)
+        loop.put(document.unlabelled(keep_entities=not self.raw) for document in self.train)
+        loop.encode(loop.backlog(len(self.train)), progress)
+        loop.refit()
+        return loop
+
+    def encode(self, progress: Progress = silent) -> None:
+        """Fills the cache, so that parallel runs do not each do the same."""
+        self._tested(self.start("random", 0, progress), progress)
+
+    def rounds(self, loop: Loop) -> Iterator[Point]:
+        """Labels the loop's choices, batch by batch, until the budget or the pool is spent."""
+        gold = {document.id: document for document in self.train}
+        tasks = pairs = 0
+        served = loop.rank(1) if self.live_pace else []
+        while size := min(self.batch, self.budget - tasks):
+            picked: list[int] = []
+            if self.live_pace:
+                while served and len(picked) < size:
+                    picked, current, served = picked + served, served[0], loop.rank(1, exclude=served)
+                    loop.put([gold[current]])
+                    loop.refit()
+            else:
+                picked = loop.rank(size)
+                loop.put(gold[task] for task in picked)
+                loop.refit()
+            if not picked:
+                return
+            tasks += len(picked)
+            pairs += sum(len(open_pairs(gold[task], self.schema, self.settings.window)) for task in picked)
+            scores = score(self.test, self._tested(loop), self.schema)
+            yield Point(tasks, pairs, scores.micro.f1, scores.macro_f1, picked)
+
+    def _tested(self, loop: Loop, progress: Progress = silent) -> list[Document]:
+        return loop.extractor.extract_from(self._test_tables, [each.id for each in self.test], progress)

@@ -1,0 +1,72 @@
+"""The results of a simulation, and the two measures that compare a strategy with random."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from backend.arrays import Floats
+
+Measure = Literal["micro_f1", "macro_f1"]
+Cost = Literal["tasks", "pairs"]
+
+ROUNDS_ABOVE = 3
+"""A curve has reached a level once it stays there for this many rounds, or to its end."""
+
+
+@dataclass(frozen=True)
+class Point:
+    """The state after one round. Counts are cumulative, and `picked` are the tasks that this round added."""
+
+    tasks: int
+    pairs: int
+    micro_f1: float
+    macro_f1: float
+    picked: list[int]
+
+
+@dataclass(frozen=True)
+class Run:
+    strategy: str
+    seed: int
+    curve: list[Point]
+
+
+@dataclass(frozen=True)
+class Curves:
+    """One strategy's runs, round by round, as far as the shortest goes."""
+
+    strategy: str
+    runs: Sequence[Run]
+
+    def values(self, field: Measure | Cost) -> Floats:
+        """(run, round)."""
+        rounds = min(len(run.curve) for run in self.runs)
+        return np.array([[getattr(point, field) for point in run.curve[:rounds]] for run in self.runs], float)
+
+    def mean(self, field: Measure | Cost) -> Floats:
+        mean: Floats = self.values(field).mean(axis=0)
+        return mean
+
+    def final(self, measure: Measure) -> float:
+        return float(self.mean(measure)[-1])
+
+
+def by_strategy(runs: Sequence[Run]) -> dict[str, Curves]:
+    names = dict.fromkeys(run.strategy for run in runs if run.curve)
+    return {name: Curves(name, [run for run in runs if run.strategy == name and run.curve]) for name in names}
+
+
+def labels_saved(active: Curves, random: Curves, cost: Cost, measure: Measure = "macro_f1") -> float | None:
+    """The share of random's labels that `active` does not need to reach random's final F1. None if it never does."""
+    above = active.mean(measure) >= random.final(measure)
+    reached = next((at for at in range(len(above)) if above[at : at + ROUNDS_ABOVE].all()), None)
+    if reached is None or not random.mean(cost)[-1]:
+        return None
+    return float(1 - active.mean(cost)[reached] / random.mean(cost)[-1])
+
+
+def f1_gain(active: Curves, random: Curves, measure: Measure = "macro_f1") -> float | None:
+    """The relative gain over random after the last round. None if random scores nothing."""
+    return active.final(measure) / random.final(measure) - 1 if random.final(measure) else None
