@@ -10,6 +10,7 @@ from backend.errors import InputError
 from label_config import Schema, parse_config
 
 _MODEL = "Model"
+_WINDOW = "How many sentences apart two related entities may be."
 _READING = "Reading files"
 
 
@@ -35,8 +36,18 @@ Window = Annotated[
     typer.Option(
         "--window",
         min=0,
-        help="How many sentences apart two related entities may be.",
+        help=_WINDOW,
         rich_help_panel=_MODEL,
+    ),
+]
+ModelWindow = Annotated[
+    int | None,
+    typer.Option("--window", min=0, help=_WINDOW, show_default="the model's", rich_help_panel=_MODEL),
+]
+MovedEncoder = Annotated[
+    str | None,
+    typer.Option(
+        "--encoder", help="Where the model's encoder is now, if it has moved.", rich_help_panel=_MODEL
     ),
 ]
 Starter = Annotated[
@@ -71,6 +82,8 @@ Scheduler = Annotated[
     typer.Option("--scheduler", metavar="ADDRESS", help="Run on the Dask cluster at this address."),
 ]
 
+File = Annotated[Path, typer.Argument(metavar="FILE", help="A file, or a folder of files.")]
+ModelFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A model from `train` or `export`.")]
 InputFormat = Annotated[
     str | None,
     typer.Option(

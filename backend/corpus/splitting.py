@@ -9,7 +9,7 @@ from backend.corpus.sentences import sentence_spans
 
 
 def split(document: Document, sentences: int = 1) -> Iterator[tuple[int, Document]]:
-    """Pieces of `sentences` sentences, each with its offset. A piece grows rather than cut a span or an arrow."""
+    """Pieces of `sentences` sentences with their offsets. One grows rather than cut a span or an arrow."""
     spans = {entity.id: entity.span for entity in document.entities}
     ties = [*spans.values()]
     for each in document.relations:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from backend.corpus.document import text_digest
 from backend.corpus.formats import Task
 from backend.corpus.formats.label_studio import result_of
+from backend.corpus.formats.task import batches
 from backend.corpus.results import read_text
 from backend.errors import InputError
 from backend.progress import Progress, silent
@@ -19,6 +20,7 @@ from label_config import Schema
 VERSION = "imported"
 """Of the predictions that bring a file's entities."""
 
+# Small, because an import holds SQLite's write lock while annotators wait to submit.
 _BATCH_TASKS = 1_000
 _BATCH_CHARACTERS = 2_000_000
 
@@ -62,7 +64,7 @@ def import_tasks(
     fresh = _missing(studio, project, schema, tasks, progress)
     tags = set(re.findall(r"""\bname\s*=\s*["']([^"']*)""", studio.project(project).label_config))
     done = 0
-    for batch in _batches(fresh):
+    for batch in batches(fresh, _BATCH_TASKS, _BATCH_CHARACTERS):
         progress("Importing tasks", done, len(fresh))
         studio.import_tasks(project, [_json(task, schema, tags, annotations) for task in batch])
         done += len(batch)
@@ -94,20 +96,6 @@ def _missing(
         if held[digest] < 0:
             fresh.append(task)
     return fresh
-
-
-def _batches(tasks: Sequence[Task]) -> Iterator[list[Task]]:
-    """Small, because an import holds SQLite's write lock while annotators wait to submit."""
-    batch: list[Task] = []
-    characters = 0
-    for task in tasks:
-        batch.append(task)
-        characters += len(task.document.text)
-        if len(batch) == _BATCH_TASKS or characters > _BATCH_CHARACTERS:
-            yield batch
-            batch, characters = [], 0
-    if batch:
-        yield batch
 
 
 def _json(task: Task, schema: Schema, tags: set[str], annotations: bool) -> dict[str, object]:

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,7 +9,7 @@ PANEL = "Label Studio"
 
 
 def command(
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A file, or a folder of files.")],
+    file: options.File,
     project: Annotated[
         int | None, typer.Option("--project", metavar="ID", show_default="a new project, named after FILE")
     ] = None,
@@ -44,18 +43,19 @@ def command(
         if project is None:
             project, created = project_for(studio, file, xml or write_config(schema))
             if created:
-                drafted = "" if xml else ", with a labeling config drafted from the labels found"
-                out.print(f"Created project {project}{drafted}. `relloop connect {project}` starts the loop.")
+                drafted = "" if xml else ", with a config drafted from the labels found"
+                out.print(f"Created project {project}{drafted}. Next: relloop connect {project}")
         with progress_bars() as progress:
             report = import_tasks(studio, project, schema, tasks, annotations=annotations, progress=progress)
     out.print(
-        f"Added {report.added:,} tasks to project {project}: {report.with_entities:,} with entities to label, "
+        f"Added {report.added:,} tasks to project {project}: "
+        f"{report.with_entities:,} with entities to label, "
         f"{report.annotated:,} finished."
     )
     if report.present:
-        out.print(f"{report.present:,} texts were there already. Their tasks and labels stay as they were.")
+        out.print(f"{report.present:,} texts were there already. Those tasks stay as they were.")
     if report.arrows_left_out:
         out.print(
-            f"The file's {report.arrows_left_out:,} arrows were not imported, so that their tasks stay in the "
-            "queue. --annotations imports labelled tasks as finished."
+            f"The file's {report.arrows_left_out:,} arrows were not imported, so that their tasks "
+            "stay in the queue. --annotations imports labelled tasks as finished."
         )

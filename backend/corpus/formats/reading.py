@@ -59,7 +59,7 @@ def read_corpus(
     tasks = list(read_tasks(path, schema, options))
     if schema is None:
         schema = draft_schema(tasks)
-        tasks = [replace(task, document=_conformed(task.document, schema)) for task in tasks]
+        tasks = [replace(task, document=checked(task.document, schema)) for task in tasks]
     if len({task.document.id for task in tasks}) < len(tasks):
         tasks = [replace(task, document=replace(task.document, id=n)) for n, task in enumerate(tasks, 1)]
     return schema, tasks
@@ -107,8 +107,7 @@ def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) 
                 for task in (piece for whole in tasks for piece in _pieces(whole, options.split)):
                     position += 1
                     document = task.document if task.original else replace(task.document, id=position)
-                    read_text(document.id, {"text": document.text}, _ANY_TEXT)
-                    yield replace(task, document=_conformed(document, schema), where=where)
+                    yield replace(task, document=checked(document, schema), where=where)
             except InputError as error:
                 position += 1
                 yield f"{where}: {error}"
@@ -183,8 +182,9 @@ def _json_format(sample: list[object]) -> str:
     return "triples" if triples.has_triples(keys) else "jsonl"
 
 
-def _conformed(document: Document, schema: Schema | None) -> Document:
-    """The document with each symmetric relation once, if the config defines all its labels."""
+def checked(document: Document, schema: Schema | None) -> Document:
+    """The document with each symmetric relation once, if its text and labels can be used."""
+    read_text(document.id, {"text": document.text}, _ANY_TEXT)
     if schema is None:
         return document
     for entity in document.entities:

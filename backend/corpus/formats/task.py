@@ -1,6 +1,6 @@
 """What readers give and writers take."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,6 +44,20 @@ class Task:
         """Its data, with the text where the labeling config looks for it."""
         text, path = self.document.text, schema.text_field
         return dict(self.data) if self.data.get(path) == text else _placed(self.data, path.split("."), text)
+
+
+def batches(tasks: Iterable[Task], count: int, characters: int) -> Iterator[list[Task]]:
+    """Lists that end at `count` tasks, or once their texts have passed `characters`."""
+    batch: list[Task] = []
+    length = 0
+    for task in tasks:
+        batch.append(task)
+        length += len(task.document.text)
+        if len(batch) == count or length > characters:
+            yield batch
+            batch, length = [], 0
+    if batch:
+        yield batch
 
 
 def _placed(data: object, path: list[str], text: str) -> dict[str, Any]:

@@ -66,7 +66,8 @@ def write_json_lines(documents: Iterable[Document], stream: IO[str]) -> None:
 
 
 def write_table(documents: Iterable[Document], stream: IO[str], delimiter: str) -> None:
-    writer = csv.writer(stream, delimiter=delimiter)
+    # Readers drop the spaces before an unquoted cell, which would shift the offsets.
+    writer = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
     writer.writerow(column.name for column in fields(Triple))
     for document in documents:
         writer.writerows(map(_defused, asdict(each).values()) for each in triples(document))

@@ -1,0 +1,68 @@
+"""A saved model, for use from Python. See docs/python-api.md."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from backend.cli.home import cache_folder
+from backend.corpus.document import Document
+from backend.corpus.formats import Task
+from backend.corpus.formats.builder import Builder
+from backend.corpus.formats.reading import checked
+from backend.corpus.formats.triples import Triple, triples
+from backend.errors import InputError, RelloopError
+from backend.loop.extractor import Extractor
+from backend.offline.extraction import extraction_batches
+
+__all__ = ["InputError", "Model", "RelloopError", "Triple", "load"]
+
+Mention = tuple[int, int, str]
+"""Start, end and entity type, such that `text[start:end]` is the entity."""
+
+
+class Model:
+    def __init__(self, extractor: Extractor) -> None:
+        self._extractor = extractor
+        self.entity_types = tuple(extractor.schema.controls)
+        self.relations = tuple(extractor.schema.relation_types)
+
+    def extract(self, text: str, entities: Iterable[Mention] = ()) -> list[Triple]:
+        """The relations in one text: between `entities`, or between those that the model finds."""
+        return next(self.extract_all([(text, entities)]))
+
+    def extract_all(self, texts: Iterable[str | tuple[str, Iterable[Mention]]]) -> Iterator[list[Triple]]:
+        """The same for many texts, lazily and in batches. A triple's `task` counts the texts from 1."""
+        if isinstance(texts, str):
+            raise InputError("extract_all takes a list of texts. For one text, call extract.")
+        tasks = (Task(self._document(number, each)) for number, each in enumerate(texts, 1))
+        return (
+            triples(document)
+            for batch in extraction_batches(tasks)
+            for document in self._extractor.extract([task.document for task in batch])
+        )
+
+    def entities(self, text: str) -> list[Mention]:
+        """The entities that the model finds in a text."""
+        [document] = self._extractor.extract([self._document(1, text)])
+        return [(each.start, each.end, each.type) for each in document.entities]
+
+    def _document(self, number: int, given: str | tuple[str, Iterable[Mention]]) -> Document:
+        text, entities = given if isinstance(given, tuple | list) else (given, ())
+        if not isinstance(text, str):
+            raise InputError(f"Text {number} is not a string: {text!r:.80}.")
+        builder = Builder(text)
+        try:
+            for start, end, kind in entities:
+                builder.entity((start, end), kind)
+            return checked(replace(builder.document(labelled=False), id=number), self._extractor.schema)
+        except InputError as error:
+            raise InputError(f"Text {number}: {error}") from error
+
+
+def load(folder: str | PathLike[str], *, encoder: str | None = None) -> Model:
+    """A model that `relloop train` or `relloop export --format model` saved.
+
+    `encoder` says where the model's encoder is now, if it was a folder and has moved.
+    """
+    return Model(Extractor.load(Path(folder), cache_folder(), keep=False, encoder=encoder))

@@ -1,0 +1,46 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.cli.project_options import Project
+
+PANEL = "Label Studio"
+
+
+def command(
+    project: Project,
+    target: Annotated[
+        Path, typer.Option("--out", metavar="PATH", help="A file; a folder for brat and model.")
+    ],
+    format: Annotated[
+        str | None,
+        typer.Option(
+            help="label-studio, csv, tsv, jsonl, brat, opennre or model.", show_default="by PATH's ending"
+        ),
+    ] = None,
+) -> None:
+    """Write a project's annotations with their relations, or save its model."""
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.home import cache_folder
+    from backend.cli.settings import open_history, read_settings
+    from backend.corpus.formats import output_format, write_tasks
+    from backend.loop.extractor import check_model_folder
+    from backend.project.exporting import labelled_tasks, save_model
+    from backend.project.live import load_project
+
+    show_log()
+    if format == "model":
+        check_model_folder(target)
+    else:
+        format = output_format(target, format)
+    with read_settings().studio() as studio, progress_bars() as progress:
+        live = load_project(studio, open_history(), project, progress)
+        tasks = labelled_tasks(live)
+        if format == "model":
+            save_model(live, target, cache_folder(), progress)
+        else:
+            write_tasks(tasks, target, live.schema, format, live.options.window)
+    arrows = sum(each.label is not None for task in tasks for each in task.document.relations)
+    what = "a model of " if format == "model" else ""
+    out.print(f"Wrote {target}: {what}{len(tasks):,} labelled tasks with {arrows:,} relations.")

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.cli import options
+
+PANEL = "Files"
+
+
+def command(
+    file: options.File,
+    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="The model's folder.")],
+    config: options.Config = None,
+    learner: options.Learner = options.LearnerName.LINEAR,
+    encoder: options.Encoder = None,
+    window: options.Window = 0,
+    starter: options.Starter = None,
+    starter_labels: options.StarterLabels = None,
+    seed: Annotated[int, typer.Option(min=0, help="For the learners that draw random numbers.")] = 0,
+    input_format: options.InputFormat = None,
+    text_field: options.TextField = None,
+    encoding: options.Encoding = "utf-8",
+    skip_bad: options.SkipBad = False,
+) -> None:
+    """Train a model on a file's annotations."""
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.home import cache_folder
+    from backend.corpus.formats import ReadOptions, read_corpus
+    from backend.features.featurizer import Featurizer
+    from backend.loop.extractor import check_model_folder
+    from backend.loop.loop import train
+    from backend.loop.settings import LoopSettings
+    from backend.offline.inspection import labelled_documents
+    from label_config import write_config
+
+    show_log()
+    check_model_folder(folder)
+    mapping = options.label_mapping(starter_labels)
+    settings = LoopSettings(
+        learner=learner.value, window=window, seed=seed, starter=starter, starter_labels=mapping
+    )
+    xml, schema = options.read_config(config)
+    schema, tasks = read_corpus(
+        file, schema, ReadOptions(input_format, text_field, encoding, skip_bad=skip_bad)
+    )
+    documents = labelled_documents(tasks, file, schema, window)
+    featurizer = Featurizer(options.encoder_name(encoder, [each.text for each in documents]), cache_folder())
+    with progress_bars() as progress:
+        train(schema, documents, featurizer, settings, progress).save(folder)
+    (folder / "config.xml").write_text(xml or write_config(schema), encoding="utf-8")
+    if xml is None:
+        out.print(f"Drafted a labeling config from the labels found: {folder / 'config.xml'}")
+    arrows = sum(len(each.relations) for each in documents)
+    out.print(f"Trained on {len(documents):,} tasks with {arrows:,} relations. The model is in {folder}.")

@@ -1,0 +1,79 @@
+"""A model applied to a file of any length, a batch at a time."""
+
+import logging
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from backend.corpus.document import Document
+from backend.corpus.formats import ReadOptions, Task, read_tasks
+from backend.corpus.formats.task import batches
+from backend.offline.inspection import check_pairs
+from backend.progress import Progress, silent
+from label_config import Schema
+
+Batch = list[Document]
+Engine = Callable[[Iterable[Batch]], Iterable[Batch]]
+"""Gives each batch back with its predictions, in order."""
+
+_BATCH_TASKS = 250
+_BATCH_CHARACTERS = 50_000
+
+
+@dataclass
+class Tally:
+    tasks: int = 0
+    entities: int = 0
+    relations: int = 0
+
+
+def count_tasks(
+    file: Path, schema: Schema, options: ReadOptions, window: int, progress: Progress = silent
+) -> int:
+    """Reads the whole file, so that a broken last line is reported before the slow work starts."""
+    count = 0
+    for count, task in enumerate(read_tasks(file, schema, options), 1):
+        check_pairs(task, window)
+        if count % 1000 == 0:
+            progress("Checking", count, None)
+    progress("Checking", count, count)
+    return count
+
+
+def extracted(
+    tasks: Iterable[Task], engine: Engine, tally: Tally, total: int, progress: Progress = silent
+) -> Iterator[Task]:
+    """The tasks with predictions in place of their labels. Only the batches under way are in memory."""
+    waiting: deque[list[Task]] = deque()
+
+    def documents() -> Iterator[Batch]:
+        for batch in extraction_batches(tasks):
+            waiting.append(batch)
+            yield [task.document.unlabelled() for task in batch]
+
+    progress("Extracting", 0, total)
+    for predictions in engine(documents()):
+        for task, document in zip(waiting.popleft(), predictions, strict=True):
+            tally.tasks += 1
+            tally.entities += len(document.entities)
+            tally.relations += len(document.relations)
+            yield replace(task, document=document)
+        progress("Extracting", tally.tasks, total)
+
+
+def extraction_batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
+    return batches(tasks, _BATCH_TASKS, _BATCH_CHARACTERS)
+
+
+@contextmanager
+def read_again() -> Iterator[None]:
+    """The first reading has logged all there is to say about the file."""
+    log = logging.getLogger("backend.corpus.formats")
+    level = log.level
+    log.setLevel(logging.ERROR)
+    try:
+        yield
+    finally:
+        log.setLevel(level)

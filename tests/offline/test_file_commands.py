@@ -1,0 +1,188 @@
+"""train, evaluate and extract as a user runs them, and the Python API on what they save."""
+
+import csv
+import json
+import os
+import signal
+from dataclasses import replace
+
+import pytest
+from distributed import LocalCluster
+from typer.testing import CliRunner
+
+from backend import api
+from backend.cli.main import app
+from backend.corpus.formats import Task, read_tasks, write_tasks
+from backend.errors import InputError
+from backend.loop.scores import triples
+from backend.offline import extraction
+from tests import toy
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).stdout
+
+
+def written(path, documents):
+    write_tasks(map(Task.of, documents), path, toy.SCHEMA)
+    return path
+
+
+@pytest.fixture(scope="module")
+def model(featurizer, tiny_encoder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    (folder / "config.xml").write_text(toy.CONFIG)
+    train = written(folder / "train.json", toy.documents(200))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("RELLOOP_CACHE", str(featurizer.cache))
+        run(
+            "train",
+            train,
+            "--config",
+            folder / "config.xml",
+            "--out",
+            folder / "model",
+            "--encoder",
+            tiny_encoder,
+        )
+        yield folder / "model"
+
+
+@pytest.mark.parametrize("mode", [[], ["--from-text"]])
+def test_a_trained_model_scores_well_on_new_sentences(model, tmp_path, mode):
+    test = written(tmp_path / "test.json", toy.documents(60, seed=1))
+    scores = json.loads(run("evaluate", model, test, "--json", *mode))
+    assert scores["micro"]["f1"] > 0.9
+    assert ("entities" in scores) == bool(mode)
+
+
+def test_evaluate_prints_each_relation_then_micro_and_macro(model, tmp_path):
+    employed = "[Ada|Person] works for [Quill|Company] since 1999, we hear."
+    gold = [toy.marked(employed, (0, 1, label), id=n) for n, label in enumerate(["works_for", "founded"])]
+    output = run("evaluate", model, written(tmp_path / "test.json", gold))
+    rows = {name: figures for name, *figures in map(str.split, filter(None, output.splitlines()))}
+    assert rows["works_for"] == ["50.0", "100.0", "66.7", "1"]
+    assert rows["founded"] == ["0.0", "0.0", "0.0", "1"]
+    assert rows["micro"] == ["50.0", "50.0", "50.0", "2"]
+    assert rows["macro"] == ["25.0", "50.0", "33.3", "2"]
+
+
+def test_extract_keeps_order_fields_annotations_and_span_ids(model, tmp_path):
+    gold = [replace(each, id=7) for each in toy.documents(5, seed=2)]
+    tasks = json.loads(written(tmp_path / "in.json", gold).read_text())
+    tasks = [task | {"meta": {"n": n}, "predictions": [{"result": []}] * 2} for n, task in enumerate(tasks)]
+    (tmp_path / "in.json").write_text(json.dumps(tasks))
+    run("extract", model, tmp_path / "in.json", "--out", tmp_path / "out.json")
+    for before, after in zip(tasks, json.loads((tmp_path / "out.json").read_text()), strict=True):
+        [prediction] = after["predictions"]
+        assert after | {"predictions": None} == before | {"predictions": None}
+        assert prediction["result"] == before["annotations"][0]["result"]
+        assert 0 <= prediction["score"] <= 1
+
+
+def test_extract_turns_raw_text_into_triples_without_filling_the_cache(model, featurizer, tmp_path):
+    def cached():
+        return {
+            each: each.read_bytes()
+            for each in (featurizer.cache / "features").glob("*")
+            if "shm" not in each.name
+        }
+
+    (tmp_path / "in.txt").write_text("It rained. Hana works for Tavo since 1901, we hear.\n")
+    before = cached()
+    run("extract", model, tmp_path / "in.txt", "--out", tmp_path / "out.csv")
+    [row] = csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines())
+    assert [row[key] for key in ("head", "relation", "tail", "head_start")] == [
+        "Hana",
+        "works_for",
+        "Tavo",
+        "11",
+    ]
+    assert 0.5 < float(row["confidence"]) <= 1
+    assert cached() == before
+
+
+def test_extract_writes_nothing_for_a_broken_last_line_and_never_over_its_input(model, tmp_path):
+    (tmp_path / "in.jsonl").write_text('{"text": "Fine."}\n{"text": 3}\n')
+    with pytest.raises(InputError, match="line 2"):
+        run("extract", model, tmp_path / "in.jsonl", "--out", tmp_path / "out.json")
+    with pytest.raises(InputError, match="being read"):
+        run("extract", model, tmp_path / "in.jsonl", "--out", tmp_path / "in.jsonl", "--skip-bad")
+    assert [each.name for each in tmp_path.iterdir()] == ["in.jsonl"]
+
+
+def test_extraction_reads_only_one_batch_ahead():
+    source = iter([Task(toy.marked("Hello."))] * 10_000)
+    next(extraction.extracted(source, lambda batches: batches, extraction.Tally(), 10_000))
+    assert len(list(source)) >= 9_500
+
+
+def test_arrows_beyond_the_window_are_reported_and_learned_once_it_is_widened(model, tmp_path, caplog):
+    texts = [f"[{name}|Person] came. It rained. She runs [Quill|Company]." for name in toy.NAMES["Person"]]
+    file = written(
+        tmp_path / "a.json", [toy.marked(text, (0, 1, "works_for"), id=n) for n, text in enumerate(texts)]
+    )
+    run("train", file, "--out", tmp_path / "model", "--encoder", "none")
+    assert "10 arrows join" in caplog.text
+    assert "--window 2 " in caplog.text
+    assert json.loads(run("evaluate", tmp_path / "model", file, "--json"))["micro"]["recall"] == 0
+    run("train", file, "--out", tmp_path / "model", "--encoder", "none", "--window", 2)
+    assert json.loads(run("evaluate", tmp_path / "model", file, "--json"))["micro"]["recall"] == 1
+
+
+def test_train_refuses_a_file_that_nobody_has_labelled(tmp_path):
+    file = written(tmp_path / "a.json", [each.unlabelled() for each in toy.documents(3)])
+    with pytest.raises(InputError, match="None of the 3 tasks"):
+        run("train", file, "--out", tmp_path / "model")
+    assert not (tmp_path / "model").exists()
+
+
+def test_a_cluster_gives_the_same_relations_although_a_worker_is_killed(model, tmp_path, monkeypatch):
+    gold = toy.documents(240, seed=3)
+    file = written(tmp_path / "in.json", [each.unlabelled(keep_entities=each.id % 2) for each in gold])
+    monkeypatch.setattr(extraction, "_BATCH_TASKS", 10)
+    run("extract", model, file, "--out", tmp_path / "alone.json")
+    settings = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
+    with LocalCluster(
+        n_workers=2, scheduler_kwargs={"dashboard_address": "127.0.0.1:0"}, **settings
+    ) as cluster:
+        victim = cluster.workers[0].pid
+        batches = extraction.extraction_batches
+
+        def with_a_death(tasks):
+            for number, batch in enumerate(batches(tasks)):
+                if number == 10:
+                    os.kill(victim, signal.SIGKILL)
+                yield batch
+
+        monkeypatch.setattr(extraction, "extraction_batches", with_a_death)
+        run(
+            "extract",
+            model,
+            file,
+            "--out",
+            tmp_path / "spread.json",
+            "--scheduler",
+            cluster.scheduler_address,
+        )
+        assert cluster.workers[0].pid != victim
+    assert (tmp_path / "spread.json").read_bytes() == (tmp_path / "alone.json").read_bytes()
+    assert (
+        sum(
+            len(triples(task.document, toy.SCHEMA))
+            for task in read_tasks(tmp_path / "spread.json", toy.SCHEMA)
+        )
+        > 100
+    )
+
+
+def test_the_python_api_takes_raw_text_or_given_entities(model):
+    loaded = api.load(model)
+    text = "Hana works for Tavo since 1999, we hear."
+    mentions = [(0, 4, "Person"), (15, 19, "Company")]
+    assert loaded.entities(text) == mentions
+    for found in (loaded.extract(text), loaded.extract(text, mentions)):
+        assert [(each.head, each.relation, each.tail) for each in found] == [("Hana", "works_for", "Tavo")]
+    assert [[each.task for each in found] for found in loaded.extract_all(["", text])] == [[], [2]]
+    with pytest.raises(api.InputError, match=r'Text 1: .*"Animal"'):
+        loaded.extract(text, [(0, 4, "Animal")])
