@@ -1,0 +1,1 @@
+"""Pair questions about one relation: which to ask, and what the answers do to a model."""
