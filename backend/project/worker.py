@@ -16,6 +16,7 @@ from backend.project.credentials import Credentials
 from backend.project.doctor import PROBLEMS
 from backend.project.history import History, HistoryError
 from backend.project.locks import BusyError, writing
+from backend.project.overview_monitor import Monitor
 from backend.project.session import GoneError, Session
 from backend.studio.client import Studio
 from backend.studio.errors import TokenError
@@ -58,6 +59,7 @@ class Worker(threading.Thread):
         self.session = Session(
             context.studio, context.history, context.cache, uid, context.credentials, self.hint
         )
+        self.monitor = Monitor(self.session, self._stopped, context.quiet_seconds)
 
     @property
     def activity(self) -> str:
@@ -111,6 +113,7 @@ class Worker(threading.Thread):
         self._hinted.set()
 
     def run(self) -> None:
+        self.monitor.start()
         pause = 0.5
         try:
             while not self._stopped.is_set():

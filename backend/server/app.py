@@ -5,6 +5,7 @@ from werkzeug.exceptions import HTTPException
 
 from backend.errors import InputError, RelloopError
 from backend.project.workers import Workers
+from backend.server.dashboard import dashboard
 from backend.server.guard import Access
 from backend.server.protocol import protocol
 from label_config import ConfigError
@@ -17,6 +18,7 @@ def create_app(workers: Workers, access: Access) -> Flask:
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.before_request(access.check)
     app.register_blueprint(protocol(workers))
+    app.register_blueprint(dashboard(workers))
 
     @app.errorhandler(InputError)
     @app.errorhandler(ConfigError)

@@ -1,0 +1,130 @@
+"""What annotators had on screen, and what they made of it."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from statistics import median
+
+from backend.corpus.annotation import LONG_AGO, Annotation
+from backend.corpus.document import Document, text_digest
+from backend.loop.checks import lot
+from backend.project import versions
+from backend.project.history import Arrow, History, Write
+from backend.project.reading import Reading
+from backend.studio.values import Prediction, Task
+from label_config import Schema
+
+_SHARES = "check shares"
+_LOADING = timedelta(seconds=1)
+"""The editor's clock starts up to about this long after the task was served."""
+
+Annotated = Sequence[tuple[Task, Reading]]
+
+
+@dataclass(frozen=True)
+class Acceptance:
+    """Counts of arrows, over the annotations of which we know what they began from."""
+
+    annotations: int = 0
+    accepted: int = 0
+    corrected: int = 0
+    """Kept between the same spans, with another label or direction."""
+    removed: int = 0
+    added: int = 0
+    median_seconds: float | None = None
+
+
+def acceptance(
+    annotated: Annotated, writes: Mapping[int, list[Write]], schema: Schema, check_share: float
+) -> Acceptance:
+    """Without the checks, which show no arrows."""
+    counts, seconds = [], []
+    for task, reading in annotated:
+        for annotation, document in reading.annotations:
+            shown = on_screen(task, annotation, document, writes.get(task.id, []))
+            if shown is not None and lot(text_digest(document.text)) >= check_share:
+                drawn = Write.of(document, "", LONG_AGO).arrows
+                counts.append(compare(_plain(shown, schema), _plain(drawn, schema)))
+                seconds.append(annotation.lead_time or 0.0)
+    if not counts:
+        return Acceptance()
+    accepted, corrected, removed, added = (sum(column) for column in zip(*counts, strict=True))
+    return Acceptance(len(counts), accepted, corrected, removed, added, median(seconds))
+
+
+def compare(shown: set[Arrow], drawn: set[Arrow]) -> tuple[int, int, int, int]:
+    """How many arrows were accepted, corrected, removed and added."""
+    gone, new = (Counter(frozenset(arrow[:2]) for arrow in each) for each in (shown - drawn, drawn - shown))
+    return len(shown & drawn), (gone & new).total(), (gone - new).total(), (new - gone).total()
+
+
+def on_screen(
+    task: Task, annotation: Annotation, document: Document, writes: Sequence[Write]
+) -> frozenset[Arrow] | None:
+    """The arrows of ours from which an annotation began. None where the log leaves that open."""
+    parent = _parent(task, annotation)
+    if parent is None or annotation.lead_time is None:
+        return None
+    digest = text_digest(document.text)
+    own = [each for each in writes if each.version == parent.model_version and each.text == digest]
+    # The row of an open task is rewritten too, but its editor keeps what it was given.
+    opened = annotation.created_at - timedelta(seconds=min(max(annotation.lead_time, 0), 1e9))
+    before = [each for each in own if each.at <= opened - _LOADING]
+    racing = [each for each in own if opened - _LOADING < each.at <= opened]
+    possible = {each.arrows for each in (*before[-1:], *racing)}
+    return possible.pop() if len(possible) == 1 else None
+
+
+def sighted(
+    annotated: Annotated, writes: Mapping[int, list[Write]], shares: Sequence[tuple[datetime, float]]
+) -> set[int]:
+    """The tasks that cannot serve as checks, whatever their text says.
+
+    Either a strategy chose them before the check share was raised, or they were served with arrows.
+    """
+    # A whole version is ruled out: sparing the tasks on which it drew nothing would pick the easy ones.
+    drawing = {each.model_version for task, _ in annotated for each in task.predictions if _has_arrows(each)}
+    found = set()
+    for task, reading in annotated:
+        for annotation, document in reading.annotations:
+            share = [share for since, share in shares if since <= annotation.created_at][-1]
+            parent = _parent(task, annotation)
+            if parent is None:
+                seen = False
+            elif parent.model_version == versions.QUEUE or versions.is_live(parent.model_version):
+                shown = on_screen(task, annotation, document, writes.get(task.id, []))
+                seen = _has_arrows(parent) or bool(shown)
+            else:
+                seen = parent.model_version in drawing
+            if seen or lot(text_digest(document.text)) >= share:
+                found.add(task.id)
+    return found
+
+
+def check_shares(history: History, uid: str, share: float) -> list[tuple[datetime, float]]:
+    """Each check share that the project has had, with its beginning. Notes `share` if it is new."""
+    stored = history.note(uid, _SHARES) or []
+    if not stored or stored[-1][1] != share:
+        stored.append([(datetime.now(UTC) if stored else LONG_AGO).isoformat(), share])
+        if history.record(uid):
+            history.set_note(uid, _SHARES, stored)
+    return [(datetime.fromisoformat(since), each) for since, each in stored]
+
+
+def _parent(task: Task, annotation: Annotation) -> Prediction | None:
+    return next((each for each in task.predictions if each.id == annotation.parent_prediction), None)
+
+
+def _has_arrows(prediction: Prediction) -> bool:
+    items = prediction.result if isinstance(prediction.result, list) else []
+    return any(isinstance(item, dict) and item.get("type") == "relation" for item in items)
+
+
+def _plain(arrows: Iterable[Arrow], schema: Schema) -> set[Arrow]:
+    """Turning a symmetric arrow round changes nothing."""
+    symmetric = {each.name for each in schema.relations if each.symmetric}
+    return {
+        (min(head, tail), max(head, tail), label) if label in symmetric else (head, tail, label)
+        for head, tail, label in arrows
+    }

@@ -1,0 +1,60 @@
+"""The routes. They show what the monitors have ready, and neither compute nor wait."""
+
+from typing import Any
+
+from flask import Blueprint, Response, render_template
+
+from backend.loop import quality, review
+from backend.project import overview_words as words
+from backend.project.workers import Workers
+from backend.server.dashboard.chart import chart
+
+# Were a text ever to slip past the escaping, it could still run nothing and load nothing.
+_POLICY = (
+    "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src 'self'; "
+    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+)
+
+
+def dashboard(workers: Workers) -> Blueprint:
+    routes = Blueprint(
+        "dashboard", __name__, template_folder="templates", static_folder="assets", static_url_path="/assets"
+    )
+
+    @routes.get("/")
+    def index() -> str:
+        return render_template(
+            "relloop/index.html", workers=sorted(workers.all(), key=lambda each: each.project_id)
+        )
+
+    @routes.get("/projects/<int:project>")
+    def project(project: int) -> tuple[str, int]:
+        if (worker := workers.find(project)) is None:
+            return render_template("relloop/missing.html", project=project), 404
+        monitor = worker.monitor
+        page = render_template(
+            "relloop/project.html",
+            worker=worker,
+            live=worker.session.live,
+            overview=monitor.overview,
+            assessment=monitor.assessment,
+            chart=chart(monitor.curve),
+        )
+        return page, 200
+
+    @routes.context_processor
+    def shared() -> dict[str, Any]:
+        return {
+            "words": words,
+            "fewest_arrows": quality.FEWEST_ARROWS,
+            "fewest_to_doubt": review.FEWEST_TASKS,
+        }
+
+    @routes.after_request
+    def confine(response: Response) -> Response:
+        response.headers["Content-Security-Policy"] = _POLICY
+        response.headers["X-Content-Type-Options"] = "nosniff"
+        response.headers["Cache-Control"] = "no-store"
+        return response
+
+    return routes

@@ -1,0 +1,205 @@
+import threading
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from itertools import pairwise
+
+import pytest
+
+from backend.corpus.document import Relation, text_digest
+from backend.corpus.results import write_result
+from backend.loop.advice import Advice
+from backend.loop.checks import lot
+from backend.loop.quality import Estimate, Quality
+from backend.project import overview_monitor, versions
+from backend.project.history import Write
+from backend.project.locks import serving
+from backend.project.overview import survey
+from backend.project.overview_arrows import compare
+from backend.project.overview_assessment import Figures, extended, stored_curve
+from backend.project.overview_review import excerpt
+from backend.project.overview_status import status_of
+from tests import toy
+from tests.live.drivers import eventually
+
+DOCUMENTS = toy.documents(300)
+CHECKS = [each for each in DOCUMENTS if lot(text_digest(each.text)) < 0.2 and each.relations]
+WORKS = toy.marked(
+    "[Ada|Person] works for [Quill|Company] in [Oslo|City]", (0, 1, "works_for"), (1, 2, "based_in")
+)
+NOON = datetime(2026, 1, 1, 12, tzinfo=UTC)
+
+
+def shown(served, task, document, *seconds, version=versions.QUEUE):
+    served.history.log(
+        served.uid,
+        [Write.of(replace(document, id=task), version, NOON + timedelta(seconds=each)) for each in seconds],
+    )
+
+
+def submit(fake, task, document, parent):
+    """Opened at 20 seconds past noon, and submitted at 30."""
+    at = (NOON + timedelta(seconds=30)).isoformat()
+    fake.annotate(task, document, parent_prediction=parent["id"], lead_time=10, created_at=at)
+
+
+def test_arrows_are_told_apart_as_accepted_corrected_removed_and_added():
+    a, b, c, d = (0, 1), (2, 3), (4, 5), (6, 7)
+    before = {(a, b, "x"), (a, c, "x"), (b, c, "x"), (a, d, "x")}
+    after = {(a, b, "x"), (a, b, "y"), (a, c, "y"), (c, b, "x"), (c, d, "x")}
+    assert compare(before, after) == (1, 2, 1, 2)
+
+
+def test_an_annotation_is_compared_with_what_was_there_when_it_was_opened(served, fake):
+    fake.add(WORKS)
+    shown(served, 1, WORKS.unlabelled(), 0)
+    shown(served, 1, replace(WORKS, relations=(Relation("e0", "e1", "founded"),)), 10)
+    shown(served, 1, WORKS, 25)
+    submit(fake, 1, WORKS, fake.predict(1, versions.QUEUE, write_result(WORKS, toy.SCHEMA)))
+    arrows = survey(served.live()).arrows
+    assert (arrows.annotations, arrows.accepted, arrows.corrected, arrows.removed, arrows.added) == (
+        1,
+        0,
+        1,
+        0,
+        1,
+    )
+
+
+@pytest.mark.parametrize("case", ["a write raced with the opening", "the id was reused", "another model's"])
+def test_an_annotation_is_not_counted_where_the_log_does_not_show_the_screen(served, fake, case):
+    fake.add(WORKS)
+    shown(served, 1, replace(WORKS, text="other") if "reused" in case else WORKS, 0)
+    if "raced" in case:
+        shown(served, 1, WORKS.unlabelled(), 19.5)
+    submit(fake, 1, WORKS, fake.predict(1, "theirs" if "another" in case else versions.QUEUE, []))
+    assert survey(served.live()).arrows.annotations == 0
+
+
+def test_checks_that_were_served_with_arrows_are_sighted(served, fake):
+    served.options(check_share=0.2)
+    tasks = fake.add(*CHECKS[:5])
+    blind, drawn = (
+        (lambda task: write_result(tasks[task].unlabelled(), toy.SCHEMA)),
+        (lambda task: write_result(tasks[task], toy.SCHEMA)),
+    )
+    fake.annotate(1, tasks[1])
+    submit(fake, 2, tasks[2], fake.predict(2, versions.QUEUE, blind(2)))
+    shown(served, 3, tasks[3], 0)
+    submit(fake, 3, tasks[3], fake.predict(3, versions.QUEUE, blind(3)))
+    submit(fake, 4, tasks[4], fake.predict(4, versions.PRELABEL, drawn(4)))
+    submit(fake, 5, tasks[5], fake.predict(5, versions.PRELABEL, blind(5)))
+    assert survey(served.live()).sighted == {3, 4, 5}
+
+
+def test_raising_the_check_share_makes_no_checks_of_tasks_that_a_strategy_chose(served, fake):
+    tasks = fake.add(*CHECKS[:2], annotated=1)
+    survey(served.live())
+    served.options(check_share=0.2)
+    survey(served.live())
+    fake.annotate(2, tasks[2])
+    assert survey(served.live()).sighted == {1}
+
+
+def test_tasks_and_automatic_labels_are_counted(served, fake):
+    fake.add(
+        WORKS, WORKS, toy.marked("[Ada|Person] flew to [Oslo|City]"), toy.marked("Raw."), WORKS, annotated=1
+    )
+    fake.annotate(2, WORKS, was_cancelled=True)
+    fake.tasks[5]["data"] = {}
+    overview = survey(served.live())
+    tasks, automatic = overview.tasks, overview.automatic
+    assert (tasks.total, tasks.labelled, tasks.ruled_out, tasks.waiting, tasks.left_out) == (5, 1, 1, 2, 1)
+    assert (automatic.pairs, automatic.ruled_out_pairs) == (7, 3)
+    assert [(each.types, each.pairs, each.examples) for each in automatic.by_types] == [
+        (("City", "Person"), 3, (1, 2, 3))
+    ]
+    assert [each.task for each in automatic.ruled_out_tasks.first] == [3]
+
+
+def test_odd_arrows_and_disagreements_are_listed_until_ground_truth_settles_them(served, fake):
+    no_label, lawless = (
+        replace(WORKS, relations=(Relation("e0", "e2", each),)) for each in (None, "founded")
+    )
+    fake.add(no_label, lawless, WORKS, WORKS, annotated=4)
+    fake.annotate(3, replace(WORKS, relations=WORKS.relations[:1]), completed_by=2)
+    fake.annotate(4, replace(WORKS, relations=()), completed_by=2, ground_truth=True)
+    overview = survey(served.live())
+    lists = overview.unlabelled_arrows, overview.against_constraints, overview.disagreements
+    assert [[item.task for item in each.first] for each in lists] == [[1], [2], [3]]
+    assert "founded(Person → City)" in lists[1].first[0].note
+    assert lists[2].first[0].note.startswith("1 of 2 drew based_in(Quill → Oslo): a tie")
+    assert (overview.confirmed, overview.tasks.annotators) == ({4}, 2)
+
+
+def test_an_excerpt_of_a_long_text_is_short_and_marks_both_spans():
+    pieces = excerpt("x" * 500 + "Ada" + "y" * 5_000 + "Quill" + "z" * 500, [(5_503, 5_508), (500, 503)])
+    assert [piece for piece, marked in pieces if marked] == ["Ada", "Quill"]
+    assert sum(len(piece) for piece, _ in pieces) < 300
+
+
+def test_a_long_curve_keeps_its_ends_and_stays_spread_out():
+    quality, curve = Quality(20, 20, Estimate(0.5, 0.4, 0.6, 0.5, 0.5), ()), []
+    for labelled in [*range(1, 1_001), 1_000]:
+        curve = extended(curve, Figures(NOON, labelled, quality, 0, Advice("go on"), 0, 0))
+    sizes = [each.labelled for each in curve]
+    assert (len(sizes), sizes[0], sizes[-1]) == (200, 1, 1_000)
+    assert max(after - before for before, after in pairwise(sizes)) < 20
+
+
+@pytest.fixture
+def quick(monkeypatch, served):
+    monkeypatch.setattr(overview_monitor, "_TICK", 0.02)
+    monkeypatch.setattr(overview_monitor, "_RETRY_SECONDS", 0.02)
+    monkeypatch.setattr(overview_monitor, "_REST", 0)
+    served.options(check_share=0.2)
+    return served.fake.add(*DOCUMENTS[:160], annotated=120)
+
+
+def test_the_curve_survives_a_restart(served, fake, quick):
+    first = served.workers()
+    eventually(lambda: stored_curve(served.history, served.uid))
+    first.stop()
+    fake.annotate(121, quick[121])
+    monitor = served.workers().find(1).monitor
+    assert [each.labelled for each in eventually(lambda: monitor.curve)] == [120, 121]
+
+
+def test_the_queue_is_rewritten_while_an_assessment_is_under_way(served, fake, quick, monkeypatch):
+    begun, released, assess = threading.Event(), threading.Event(), overview_monitor.assess
+    monkeypatch.setattr(
+        overview_monitor, "assess", lambda *given: (begun.set(), released.wait(), assess(*given))[-1]
+    )
+    worker = served.workers().find(1)
+    try:
+        assert begun.wait(60)
+        task = eventually(lambda: worker.session.queue and worker.session.queue.front)[0]
+        fake.annotate(task, quick[task])
+        eventually(lambda: worker.session.labelled == 121 and task not in worker.session.queue.front)
+        assert worker.monitor.assessment is None
+    finally:
+        released.set()
+    eventually(lambda: worker.monitor.assessment and worker.monitor.assessment.figures.labelled == 121)
+
+
+def test_a_failed_assessment_is_reported_and_tried_again(served, quick, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr(overview_monitor, "assess", lambda *_: 1 / 0)
+        worker = served.workers().find(1)
+        assert "division by zero" in eventually(lambda: worker.monitor.problem)
+    eventually(lambda: worker.monitor.assessment and not worker.monitor.problem)
+    assert not worker.problems
+
+
+def test_status_takes_a_running_backends_figures_and_otherwise_computes_the_same(served, fake, quick):
+    def status():
+        return status_of(served.studio, served.history, 1, served.cache)
+
+    alone, workers = status(), served.workers()
+    eventually(lambda: stored_curve(served.history, served.uid))
+    workers.stop()
+    fake.annotate(121, quick[121])
+    with serving(served.history.folder):
+        beside = status()
+    assert (alone.served, beside.served) == (False, True)
+    assert alone.quality.overall and alone.quality == beside.quality
+    assert (beside.tasks.labelled, beside.assessed_tasks, status().assessed_tasks) == (121, 120, 121)
