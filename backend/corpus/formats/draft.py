@@ -1,7 +1,8 @@
 """A labeling config for a file that comes without one."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from unicodedata import normalize
 
 from backend.corpus.formats.task import Task
 from backend.errors import InputError
@@ -42,6 +43,8 @@ def draft_schema(tasks: Sequence[Task]) -> Schema:
             "The texts have no labels to draft a labeling config from. Write one with your entity types "
             "and relations, and pass it with --config. `relloop sample DIR` writes examples."
         )
+    _check_spelling(controls)
+    _check_spelling(arrows)
     relations = [
         RelationType(name, _constraint(arrows[name]), name not in one_way) for name in sorted(arrows)
     ]
@@ -51,6 +54,16 @@ def draft_schema(tasks: Sequence[Task]) -> Schema:
         text_name or "text",
         text_field if text_field and not set(text_field) & set("$ ") else "text",
     )
+
+
+def _check_spelling(labels: Iterable[str]) -> None:
+    spelled: dict[str, str] = {}
+    for label in sorted(labels):
+        if (twin := spelled.setdefault(normalize("NFKC", label).strip(" .").casefold(), label)) != label:
+            raise InputError(
+                f'The labels "{twin}" and "{label}" differ only in spelling. '
+                "Make them the same, or pass a --config that defines both."
+            )
 
 
 def _constraint(seen: Counter[tuple[str, str]]) -> frozenset[tuple[str, str]] | None:

@@ -1,5 +1,6 @@
 """JSON objects with a text, and perhaps lists of entities and relations (as doccano and SpERT write them)."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,6 +12,7 @@ from backend.corpus.formats.task import Reader, Source, Task
 from backend.corpus.formats.text_files import json_records
 from backend.errors import InputError
 
+_WORD = re.compile("[A-Za-z]{2}")
 _LABEL = AliasChoices("type", "label", "labels")
 
 
@@ -61,6 +63,11 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     for position, item in enumerate(labels.entities or ()):
         entity = item if isinstance(item, _Entity) else _Entity(start=item[0], end=item[1], type=item[2])
         span = tokens.span(entity.start, entity.end - 1) if tokens else (entity.start, entity.end)
+        if entity.text is None and _looks_shifted(text, *span):
+            raise InputError(
+                f'The span from {span[0]} to {span[1]} is "{text[span[0] : span[1]]}", which looks shifted. '
+                'Offsets count Unicode code points. If the span is meant, say so by giving its "text".'
+            )
         if (name := entity.id or str(position)) in ids:
             raise InputError(f'Two entities have the id "{name}".')
         for kind in [entity.type] if isinstance(entity.type, str) else entity.type:
@@ -71,6 +78,13 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
         builder.relation(ids[relation.head], ids[relation.tail], relation.type)
     data = {name: value for name, value in record.items() if name not in (key, listed, "relations")}
     yield Task(builder.document(labelled=labels.relations is not None), data)
+
+
+def _looks_shifted(text: str, start: int, end: int) -> bool:
+    """Both ends miss the edges of words, as when offsets count bytes or UTF-16 units."""
+    cuts = [bool(_WORD.fullmatch(text[max(at - 1, 0) : at + 1])) for at in (start, end)]
+    padded = [text[start : start + 1].isspace(), text[end - 1 : end].isspace()]
+    return any(cuts) and (cuts[0] or padded[0]) and (cuts[1] or padded[1])
 
 
 def _holds_spans(value: object) -> bool:

@@ -49,6 +49,8 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
         if not str(each.model_version).startswith(_LIVE_VERSIONS)
     ]
     results = [[] if each is None else each for each in votes or [next(filter(_has_spans, offered), [])]]
+    for item in _items(results):
+        _check_type(item)
     schema = source.schema or _schema_of(results)
     text = read_text(number, data, replace(schema, text_field=_field(data, source)))
     documents = [read_result(number, text, result, schema, labelled=bool(votes)) for result in results]
@@ -74,11 +76,24 @@ def _field(data: object, source: Source) -> str:
     return text_key(strings, source) or (strings[0] if len(strings) == 1 else source.text_field)
 
 
+def _items(results: Sequence[object]) -> list[Item]:
+    return [item for each in results if isinstance(each, list) for item in each if isinstance(item, dict)]
+
+
+def _check_type(item: Item) -> None:
+    """An item of an unknown type is carried along unread, so a span or an arrow must not pass for one."""
+    kind, value = item.get("type"), item.get("value")
+    if kind in ("hypertextlabels", "paragraphlabels"):
+        raise InputError(f"relloop cannot read {kind} yet. It needs <Labels> on a plain <Text>.")
+    is_span = isinstance(value, dict) and {"start", "labels"} <= value.keys()
+    expected = "relation" if "from_id" in item else "labels" if is_span else None
+    if expected and kind != expected and kind not in ("textarea", "choices", "rating", "number", "taxonomy"):
+        raise InputError(f'An item of a result has the "type" {kind!r}, where "{expected}" is expected.')
+
+
 def _schema_of(results: Sequence[object]) -> Schema:
     """Defines whatever labels the results use."""
-    items = [item for each in results if isinstance(each, list) for item in each if isinstance(item, dict)]
-    if markup := {"hypertextlabels", "paragraphlabels"} & {str(item.get("type")) for item in items}:
-        raise InputError(f"relloop cannot read {min(markup)} yet. It needs <Labels> on a plain <Text>.")
+    items = _items(results)
 
     def names(holders: Iterable[object]) -> set[str]:
         lists = (holder.get("labels") for holder in holders if isinstance(holder, dict))

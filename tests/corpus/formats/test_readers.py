@@ -262,6 +262,12 @@ def test_a_drafted_config_constrains_a_relation_only_on_ample_evidence(tmp_path,
     assert len(tasks[0].document.relations) == 2
 
 
+def test_a_config_is_not_drafted_with_two_spellings_of_a_label(tmp_path):
+    (tmp_path / "a.jsonl").write_text(lines({"text": "a b", "entities": [[0, 1, "City"], [2, 3, "CITY "]]}))
+    with pytest.raises(InputError, match="differ only in spelling"):
+        read_corpus(tmp_path / "a.jsonl", None)
+
+
 def test_raw_text_needs_a_config(tmp_path):
     (tmp_path / "a.txt").write_text(TEXT)
     with pytest.raises(InputError, match="--config"):
@@ -283,6 +289,9 @@ GOOD = lines({"text": TEXT})
         ("a.jsonl", GOOD + "7\n", "line 2: Expected an object"),
         ("a.jsonl", '{"text": "\\ud800"}', "surrogate"),
         ("a.json", lines(studio_task([*SPANS, arrow("likes")], id=44)), r'Task 44 uses the relation "likes"'),
+        ("a.json", lines(studio_task([SPANS[0] | {"type": "Labels"}])), 'where "labels" is expected'),
+        ("a.json", lines(studio_task([SPANS[0] | {"type": "hypertextlabels"}])), "cannot read hypertext"),
+        ("a.jsonl", lines({"text": "👩 Ada left", "entities": [[3, 6, "Person"]]}), "looks shifted"),
         ("a.json", lines(studio_task("spans")), "not a list"),
         ("a.json", lines({"data": {"text": "a"}, "annotations": 3}), r'line 1: "annotations"'),
         ("a.json", lines({"token": ["a"], "h": {"pos": [0, 1]}, "t": {"pos": [1, 2]}}), "token 1 through 1"),
@@ -302,7 +311,7 @@ GOOD = lines({"text": TEXT})
         ("a.txt", "x" * 200_001, "the limit is 200,000"),
         (
             "a.jsonl",
-            lines({"text": "x" * 3000, "entities": [[n, n + 1, "City"] for n in range(2001)]}),
+            lines({"text": "王" * 3000, "entities": [[n, n + 1, "City"] for n in range(2001)]}),
             "2,000",
         ),
         ("a.txt", "\n", "holds no tasks"),

@@ -1,0 +1,94 @@
+import csv
+import json
+import re
+
+from backend.corpus.document import Document
+from backend.corpus.formats import Task, read_tasks, write_tasks
+from backend.corpus.results import write_result
+from backend.loop.scores import triples
+from label_config import parse_config
+from tests import toy
+
+
+def written(path, documents):
+    write_tasks(map(Task.of, documents), path, toy.SCHEMA)
+    return path
+
+
+def test_entities_arrive_as_predictions_and_a_second_run_adds_nothing(backend, studio, new_project, tmp_path):
+    config = toy.CONFIG.replace('"label"', '"ner"').replace('"text"', '"doc"').replace("$text", "$body")
+    project, _ = new_project([], config)
+    documents = toy.documents(4)
+    documents += [documents[0], Document(9, "Nothing is marked here.")]
+    command = [
+        "import",
+        written(tmp_path / "a.json", documents),
+        "--project",
+        project,
+        "--text-field",
+        "text",
+    ]
+    assert "arrows were not imported" in backend.run(*command)
+    assert "Added 0 tasks" in backend.run(*command)
+    tasks = list(studio.tasks(project))
+    assert [task.data["body"] for task in tasks] == [each.text for each in documents]
+    assert not any(task.annotations or task.is_labeled for task in tasks)
+    assert [[each.result for each in task.predictions] for task in tasks] == [
+        [write_result(each.unlabelled(), parse_config(config))] if each.entities else [] for each in documents
+    ]
+
+
+def test_a_bad_line_imports_nothing_and_documents_can_be_split(backend, studio, new_project, tmp_path):
+    project, _ = new_project([])
+    good = {"text": "It rained. Ada runs Quill.", "url": "x", "entities": [[11, 14, "Person"]]}
+    (file := tmp_path / "a.jsonl").write_text(
+        f"{json.dumps(good)}\n{json.dumps(good | {'text': 'Short.'})}\n"
+    )
+    assert "a.jsonl, line 2" in backend.run("import", file, "--project", project, status=1)
+    assert studio.totals(project).tasks == 0
+    backend.run("import", file, "--project", project, "--split", "--skip-bad")
+    first, second = studio.tasks(project)
+    assert (first.data["text"], first.predictions) == ("It rained.", ())
+    assert second.data == {"text": "Ada runs Quill.", "url": "x", "source_offset": 11}
+    assert second.predictions[0].result[0]["value"] == {
+        "start": 0,
+        "end": 3,
+        "text": "Ada",
+        "labels": ["Person"],
+    }
+
+
+def test_a_labelled_file_becomes_a_project_and_comes_back_unchanged(backend, studio, tmp_path):
+    documents = toy.documents(25)
+    write_tasks(map(Task.of, documents), tmp_path / "corpus", toy.SCHEMA, "brat")
+    output = backend.run("import", tmp_path / "corpus", "--annotations")
+    project = int(re.search(r"Created project (\d+)", output)[1])
+    try:
+        assert f"Added 0 tasks to project {project}:" in backend.run(
+            "import", tmp_path / "corpus", "--annotations"
+        )
+        backend.run("export", project, "--out", tmp_path / "out.json")
+    finally:
+        studio.delete_project(project)
+    back = [task.document for task in read_tasks(tmp_path / "out.json", toy.SCHEMA)]
+    assert [(each.text, triples(each, toy.SCHEMA)) for each in back] == [
+        (each.text, triples(each, toy.SCHEMA)) for each in documents
+    ]
+
+
+def test_export_gives_peoples_triples_and_a_model_that_extracts(backend, studio, new_project, tmp_path):
+    documents = toy.documents(83)
+    project, tasks = new_project(documents, annotated=80)
+    last = max(tasks)
+    studio.create_annotation(last, write_result(tasks[last], toy.SCHEMA), was_cancelled=True)
+    backend.run("export", project, "--out", tmp_path / "out.csv")
+    rows = list(csv.DictReader((tmp_path / "out.csv").read_text(encoding="utf-8-sig").splitlines()))
+    assert sorted((int(row["task"]), row["relation"]) for row in rows) == sorted(
+        (task, each.label) for task in sorted(tasks)[:80] for each in tasks[task].relations
+    )
+    backend.connect(project)
+    backend.run("export", project, "--format", "model", "--out", tmp_path / "model")
+    (tmp_path / "new.txt").write_text("Hana works for Tavo since 1999, we hear.\n")
+    backend.run("extract", tmp_path / "model", tmp_path / "new.txt", "--out", tmp_path / "new.jsonl")
+    found = json.loads((tmp_path / "new.jsonl").read_text())
+    assert (found["head"], found["relation"], found["tail"]) == ("Hana", "works_for", "Tavo")
