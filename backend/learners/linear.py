@@ -12,7 +12,7 @@ from backend.features.pooling import projection
 from backend.features.table import PairTable
 from backend.learners.design import Design
 from backend.learners.lbfgs import minimise
-from backend.learners.outcomes import Outcomes, Prediction, masked_softmax
+from backend.learners.outcomes import YES, Outcomes, Prediction, masked_softmax
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -45,6 +45,8 @@ class LinearLearner:
         progress("Learning relations", 0, None)
         outcomes, design = Outcomes.seen_in(labels), Design.of(table)
         permitted, agreeing = outcomes.permitted(table.allowed), outcomes.agreeing(labels, table.allowed)
+        # A class that nobody has drawn explains no label, or a "no" to a question would be evidence for it.
+        agreeing &= ~outcomes.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         agreeing |= permitted & ~agreeing.any(axis=1, keepdims=True)
         frequencies = (agreeing / agreeing.sum(axis=1, keepdims=True)).sum(axis=0)
@@ -66,6 +68,11 @@ class LinearLearner:
         self.outcomes, self.design, self._last = outcomes, design, (rows, found)
         self._dense, self._lexical = ((found @ coupling).T @ dense).T, lexical.T @ (found @ coupling)
         progress("Learning relations", 1, 1)
+
+    def favour(self, classes: Ints, amount: float) -> None:
+        """Adds to the log odds of some classes, until the next fit."""
+        if self.design is not None:
+            self._dense[-1] += amount * self.outcomes.members[:, classes].any(axis=1)
 
     def predict(self, table: PairTable) -> Prediction:
         if self.design is None or not len(table):

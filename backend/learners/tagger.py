@@ -60,8 +60,8 @@ class Tagger:
     def prepare(self, documents: Sequence[Document]) -> dict[str, Encoding]:
         """The slow work on documents, all of it cached. Returns their sentences' encodings."""
         passages = [text for document in documents for text, _ in _sentences(document)]
-        if self.starter:
-            self.starter.find(passages, keep=self._featurizer.keep)
+        if self.starter and self._featurizer.keep:
+            self.starter.find(passages)
         return self._featurizer.encodings(passages) if self._featurizer.ready else {}
 
     def fit(self, documents: Sequence[Document], *, encoded: bool, progress: Progress = silent) -> bool:

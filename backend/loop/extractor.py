@@ -65,12 +65,13 @@ class Extractor:
             progress("Extracting", len(extracted), len(documents))
         return extracted
 
-    def extract_from(self, tables: Tables, tasks: Sequence[int], progress: Progress = silent) -> list[Document]:
+    def extract_from(
+        self, tables: Tables, tasks: Sequence[int], progress: Progress = silent
+    ) -> list[Document]:
         """The same for tasks whose features are kept between calls."""
         if self.featurizer.ready:
-            tables.encode([task for task in tasks if not tables.has_entities(task)], self.tagger, progress)
-            tables.encode(tasks, None, progress)
-        readings = tables.read(tasks, self.tagger)
+            tables.encode([task for task in tasks if tables.pairs(task)], None, progress)
+        readings = tables.read(tasks, self.tagger, wait=True)
         table = joined([reading.table for reading in readings], self.schema)
         documents = [reading.document for reading in readings]
         return with_predictions(documents, table.pairs, self.learner.predict(table), self.schema)

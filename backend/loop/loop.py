@@ -20,10 +20,12 @@ from backend.learners.linear import LinearLearner
 from backend.learners.registry import make_learner
 from backend.learners.tagger import Tagger
 from backend.loop import shortlist
+from backend.loop.challenge.promoted import promoted_learner
 from backend.loop.checks import lot, with_checks
 from backend.loop.examples import Examples
 from backend.loop.extractor import Extractor
 from backend.loop.labels import pair_labels, with_predictions
+from backend.loop.questions.threshold import lower_thresholds, threshold_sample
 from backend.loop.ranking import pool_of
 from backend.loop.settings import LoopSettings
 from backend.loop.tables import Tables
@@ -161,6 +163,11 @@ class Loop:
             examples = Examples.known(table, labels)
             self.examples = examples if self.uses_encoder else examples.lexical()
             self.learner.fit(self.examples.table, self.examples.labels, progress)
+            if self._answers and isinstance(self.learner, LinearLearner):
+                answers = chain.from_iterable(self._answers.values())
+                lower_thresholds(
+                    self.learner, answers, self._documents, self.tables, encoded=self.uses_encoder
+                )
             self._changed, self._fitted_tasks, self._lexical = False, len(tasks), None
         if self.tagger:
             marked = [document for task in tasks if (document := self._documents[task]).labelled]
@@ -245,6 +252,10 @@ class Loop:
             readings, self.learner, self.examples, self.schema, self.views.views if self.views else None
         )
         order = choose(self.strategy, pool, count, self._rng, labelled=len(self._labels))
+        if self.challenger:
+            self.challenger.foresee(
+                readings[index].table for index in [*order.tolist(), *range(len(readings))]
+            )
         chosen = [tasks[index] for index in order.tolist()]
         self._best = list(dict.fromkeys([*chosen, *self._best]))[: shortlist.CARRIED]
         placed = set(chosen)
@@ -328,10 +339,16 @@ def train(
     *,
     answers: Iterable[Answer] = (),
     tagging: bool = True,
+    promoted: Path | None = None,
 ) -> Extractor:
-    """A model from the labelled documents, and from `answers` about any of them."""
-    answers = list(answers)
+    """A model from the labelled documents, and from `answers` about any of them.
+
+    `promoted` is a live loop's folder: a deep learner that has won there is used.
+    """
+    documents, answers = list(documents), list(answers)
     asked = {answer.task for answer in answers}
+    if answers:
+        asked.update(document.id for document in threshold_sample(documents))
     loop = Loop(schema, featurizer, settings, tagging=tagging)
     useful = [document for document in documents if document.labelled or document.id in asked]
     if refused := loop.put(useful):
@@ -340,4 +357,6 @@ def train(
     featurizer.load(progress)
     loop.encode(useful, progress)
     loop.refit(progress)
+    if promoted:
+        loop.learner = promoted_learner(promoted, schema, featurizer, loop.learner, loop.examples)
     return loop.extractor

@@ -58,7 +58,9 @@ class Tables:
         if old is None or old.document != bare:
             taggable = old is not None and old.taggable and old.document.text == bare.text
             pairs = open_pairs(bare, self.schema, self.window)
-            self._entries[document.id] = _Entry(bare, pairs, taggable=taggable)
+            self._entries[document.id] = _Entry(
+                bare, pairs, encoded=taggable and not pairs, taggable=taggable
+            )
 
     def remove(self, task: int) -> None:
         self._entries.pop(task, None)
@@ -73,9 +75,6 @@ class Tables:
 
     def encoded_among(self, tasks: Iterable[int]) -> list[int]:
         return [task for task in tasks if self._entries[task].encoded]
-
-    def has_entities(self, task: int) -> bool:
-        return bool(self._entries[task].document.entities)
 
     def is_encoded(self, task: int, *, for_tagger: bool = False) -> bool:
         entry = self._entries[task]
@@ -97,10 +96,18 @@ class Tables:
             done += len(batch)
             progress("Encoding", done, len(entries))
 
-    def read(self, tasks: Iterable[int], tagger: Tagger | None = None) -> list[Reading]:
-        """With a `tagger`, tasks that bring no entities get its proposals. Encodes nothing new."""
+    def read(
+        self, tasks: Iterable[int], tagger: Tagger | None = None, *, wait: bool = False
+    ) -> list[Reading]:
+        """With a `tagger`, tasks that bring no entities get its proposals.
+
+        Unless told to `wait` for the encoder, it makes do with marked strings where that has not run yet.
+        """
         entries = [self._entries[task] for task in tasks]
         if tagger is not None:
+            for entry in entries if wait else ():
+                if not entry.document.entities and not entry.taggable:
+                    entry.taggable, entry.proposed_by = True, None
             stale = [
                 each
                 for each in entries
@@ -122,7 +129,11 @@ class Tables:
             task = entry.document.id
             document, doubt = proposals.get(task) or (tagger.by_strings(entry.document), 1.0)
             old = entry.proposal
-            if old and old.document == document and (old.table.dense is not None or not entry.taggable):
+            if (
+                old
+                and old.document == document
+                and (old.table.dense is not None or not self.featurizer.ready)
+            ):
                 entry.proposal = replace(old, document=document, doubt=doubt)
             else:
                 table = lexical_table(self._proposed_pairs(document), self.schema)

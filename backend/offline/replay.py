@@ -1,6 +1,6 @@
 """One run of the loop, with a labelled corpus as the annotator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +12,7 @@ from backend.loop.loop import Loop
 from backend.loop.scores import score
 from backend.loop.settings import LoopSettings
 from backend.loop.tables import Tables
-from backend.offline.runs import Point
+from backend.offline.runs import Point, Run
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -25,7 +25,8 @@ class Replay:
     train: Sequence[Document]
     test: Sequence[Document]
     encoder: str | None
-    cache: Path
+    cache: Path | Callable[[], Path]
+    """A function is called on whichever machine does the run."""
     settings: LoopSettings = field(default_factory=LoopSettings)
     budget: int = 500
     batch: int = 20
@@ -38,7 +39,7 @@ class Replay:
 
     @cached_property
     def featurizer(self) -> Featurizer:
-        featurizer = Featurizer(self.encoder, self.cache)
+        featurizer = Featurizer(self.encoder, self.cache() if callable(self.cache) else self.cache)
         featurizer.load()
         return featurizer
 
@@ -65,6 +66,26 @@ class Replay:
     def encode(self, progress: Progress = silent) -> None:
         """Fills the cache, so that parallel runs do not each do the same."""
         self._tested(self.start("random", 0, progress), progress)
+
+    def run(self, strategy: str, seed: int) -> Run:
+        if self.relation is None:
+            return Run(strategy, seed, list(self.rounds(self.start(strategy, seed))))
+        from backend.offline.questions import replay_questions
+
+        curve = replay_questions(
+            self.schema,
+            self.train,
+            self.test,
+            self.featurizer,
+            relation=self.relation,
+            strategy=strategy,
+            seed=seed,
+            budget=self.budget,
+            batch=self.batch,
+            window=self.settings.window,
+            syntax=self.settings.syntax,
+        )
+        return Run(strategy, seed, curve)
 
     def rounds(self, loop: Loop) -> Iterator[Point]:
         """Labels the loop's choices, batch by batch, until the budget or the pool is spent."""

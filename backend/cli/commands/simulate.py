@@ -1,0 +1,141 @@
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from backend.cli import options
+from backend.errors import InputError
+from strategies import NAMES
+
+PANEL = "Files"
+
+
+def command(
+    train: Annotated[Path, typer.Argument(metavar="TRAIN", help="Labelled tasks, which play the annotator.")],
+    test: Annotated[Path, typer.Option("--test", help="Labelled tasks to measure F1 on.")],
+    folder: Annotated[Path, typer.Option("--out", metavar="DIR", help="For results.json and report.html.")],
+    config: options.Config = None,
+    strategies: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--strategy",
+            help=f"Repeat to compare several: {', '.join(NAMES)}.",
+            show_default="auto and random",
+        ),
+    ] = None,
+    budget: Annotated[
+        int | None, typer.Option(min=1, help="Tasks to label.", show_default="500, or 150 questions")
+    ] = None,
+    batch: Annotated[
+        int | None, typer.Option(min=1, help="Tasks in a round.", show_default="20, or 5 questions")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Runs of each strategy.")] = 3,
+    relation: Annotated[
+        str | None, typer.Option(help="Ask pair questions about this relation, starting from five examples.")
+    ] = None,
+    raw: Annotated[
+        bool, typer.Option("--raw", help="Hide the entities, so that the tagger proposes them.")
+    ] = False,
+    live_pace: Annotated[
+        bool, typer.Option("--live-pace", help="Refit after each task, with effect one task later.")
+    ] = False,
+    check_share: Annotated[float, typer.Option(help="The share of tasks that are blind checks.")] = 0.1,
+    fused_weights: Annotated[
+        tuple[float, float, float], typer.Option(help="Of entropy, diversity and representativeness.")
+    ] = (2, 1, 1),
+    clusters: Annotated[int, typer.Option(help="The k of representative and fused.")] = 20,
+    workers: Annotated[
+        int | None, typer.Option(min=1, help="Runs at a time.", show_default="one a core, up to 4")
+    ] = None,
+    scheduler: options.Scheduler = None,
+    learner: options.Learner = options.LearnerName.LINEAR,
+    encoder: options.Encoder = None,
+    window: options.Window = 0,
+    starter: options.Starter = None,
+    starter_labels: options.StarterLabels = None,
+    syntax: Annotated[
+        str | None, typer.Option(help="A spaCy pipeline for co-testing's dependency paths.")
+    ] = None,
+    input_format: options.InputFormat = None,
+    text_field: options.TextField = None,
+    encoding: options.Encoding = "utf-8",
+    skip_bad: options.SkipBad = False,
+) -> None:
+    """Replay a labelled corpus, and see how many labels each strategy saves."""
+    from rich.table import Table
+
+    from backend.cli.console import out, progress_bars, show_log
+    from backend.cli.home import cache_folder
+    from backend.corpus.formats import ReadOptions, read_corpus
+    from backend.loop.settings import LoopSettings
+    from backend.offline import report
+    from backend.offline.inspection import labelled_documents
+    from backend.offline.replay import Replay
+    from backend.offline.simulation import RESULTS, simulate
+
+    show_log()
+    names = _strategies(strategies, relation)
+    if relation and (raw or live_pace or learner != options.LearnerName.LINEAR):
+        raise InputError("--relation does not go with --raw, --live-pace or a deep --learner.")
+    settings = LoopSettings(
+        learner=learner.value,
+        window=window,
+        check_share=check_share,
+        starter=starter,
+        starter_labels=options.label_mapping(starter_labels),
+        syntax=syntax,
+        fused_weights=fused_weights,
+        clusters=clusters,
+    )
+    reading = ReadOptions(input_format, text_field, encoding, skip_bad=skip_bad)
+    schema, tasks = read_corpus(train, options.read_config(config)[1], reading)
+    if relation is not None and relation not in schema.relation_types:
+        raise InputError(
+            f'There is no relation "{relation}". Choose from: {", ".join(schema.relation_types)}.'
+        )
+    pool = labelled_documents(tasks, train, schema, window)
+    replay = Replay(
+        schema=schema,
+        train=pool,
+        test=labelled_documents(read_corpus(test, schema, reading)[1], test, schema, window),
+        encoder=options.encoder_name(encoder, [each.text for each in pool]),
+        cache=cache_folder,
+        settings=settings,
+        budget=budget or (150 if relation else 500),
+        batch=batch or (5 if relation else 20),
+        raw=raw,
+        live_pace=live_pace,
+        relation=relation,
+    )
+    with progress_bars() as progress:
+        workers = workers or min(os.cpu_count() or 1, 4)
+        runs = simulate(replay, names, seeds, folder, workers=workers, scheduler=scheduler, progress=progress)
+    if not any(run.curve for run in runs):
+        raise InputError(
+            f"No task in {train} has a pair of entities that a relation admits: nothing to label."
+        )
+    unit = f"questions about {relation}" if relation else "tasks"
+    description = (
+        f"Up to {replay.budget:,} {unit} from the {len(pool):,} tasks of {train.name}, {replay.batch} a round, "
+        f"tested on the {len(replay.test):,} of {test.name}. Learner: {learner.value}. "
+        f"Encoder: {replay.encoder or 'none'}. Entities: {'proposed' if raw else 'given'}."
+    )
+    page = folder / "report.html"
+    page.write_text(report.render(runs, description, questions=bool(relation)), encoding="utf-8")
+    headings, *rows = report.table(runs, questions=bool(relation))
+    table = Table(*headings, box=None)
+    for row in rows:
+        table.add_row(*row)
+    out.print(table)
+    out.print(f"The curves are in {page}, and their figures in {folder / RESULTS}.")
+
+
+def _strategies(given: list[str] | None, relation: str | None) -> list[str]:
+    from backend.loop.cotesting import QUESTION_STRATEGIES
+
+    known = QUESTION_STRATEGIES if relation else NAMES
+    for name in given or ():
+        if name not in known:
+            raise InputError(f'There is no strategy "{name}". Choose from: {", ".join(known)}.')
+    return given or ["auto", "random"]
