@@ -1,0 +1,127 @@
+"""Pair questions about one relation, with a labelled corpus as the person who answers."""
+
+from collections.abc import Iterator, Sequence
+from itertools import islice
+
+import numpy as np
+
+from backend.corpus.document import Answer, Document
+from backend.corpus.pairs import Pair
+from backend.errors import InputError
+from backend.features.featurizer import Featurizer
+from backend.learners.outcomes import YES
+from backend.loop.extractor import Extractor
+from backend.loop.labels import pair_labels
+from backend.loop.loop import Loop
+from backend.loop.questions.loop import EXAMPLES, QuestionLoop
+from backend.loop.questions.pool import PairPool, pair_key, pool_documents
+from backend.loop.questions.target import relation_named
+from backend.loop.scores import score
+from backend.loop.settings import LoopSettings
+from backend.loop.tables import Tables
+from backend.offline.runs import Point
+from label_config import Schema
+
+
+class GoldAnswers:
+    """Answers from the annotations, about the pairs of a pool."""
+
+    def __init__(self, pool: PairPool, gold: Sequence[Document], relation: str) -> None:
+        self._pool, self._relation = pool, relation
+        self._gold = {document.id: document for document in gold}
+
+    def answer(self, pair: Pair) -> Answer:
+        schema = self._pool.schema
+        holds = (pair_labels(self._gold[pair.task], [pair], schema)[0] == YES) & pair.allowed(schema)
+        forward, backward = (
+            bool(holds[schema.column(self._relation, backward=each)]) for each in (False, True)
+        )
+        return Answer(pair.task, pair.first.span, pair.second.span, self._relation, forward, backward)
+
+    def examples(self, seed: int) -> list[Answer]:
+        """Five instances at random: the same for every strategy."""
+        holding = {
+            task
+            for task, each in self._gold.items()
+            if any(one.label == self._relation for one in each.relations)
+        }
+        answers = (self.answer(pair) for pair in self._pool.pairs if pair.task in holding)
+        instances = [answer for answer in answers if answer.forward or answer.backward]
+        if len(instances) < EXAMPLES:
+            raise InputError(
+                f'The training tasks hold {len(instances)} instances of "{self._relation}" within its '
+                f"constraints and the window, and the questions start from {EXAMPLES}. Give more tasks."
+            )
+        drawn = np.random.default_rng([seed, EXAMPLES]).choice(len(instances), EXAMPLES, replace=False)
+        return [instances[index] for index in drawn.tolist()]
+
+    def replies(
+        self, loop: QuestionLoop, examples: list[Answer], batch: int, lag: int = 0
+    ) -> Iterator[Answer]:
+        """One by one, until the loop stops. Each round is chosen while `lag` questions still wait."""
+        answers = list(examples)
+        waiting: list[Pair] = []
+        while True:
+            if len(waiting) <= lag:
+                loop.set_answers(answers)
+                keys = [pair_key(pair.task, pair.first.span, pair.second.span) for pair in waiting]
+                waiting += loop.questions(batch, keys)
+            if not waiting:
+                return
+            answers.append(self.answer(waiting.pop(0)))
+            yield answers[-1]
+
+
+class ProjectModel:
+    """The model that a project gets from answers, and its F1 on test tasks."""
+
+    def __init__(self, pool: PairPool, test: Sequence[Document]) -> None:
+        self._schema, self._test = pool.schema, test
+        settings = LoopSettings(window=pool.tables.window, check_share=0)
+        self.loop = Loop(pool.schema, pool.featurizer, settings, tagging=False, tables=pool.tables)
+        self.loop.put(pool.documents.values())
+        pool.featurizer.load()
+        self.loop.encode(self.loop.backlog(len(pool.documents)))
+        self._tables = Tables(pool.schema, pool.featurizer, pool.tables.window)
+        for document in test:
+            self._tables.put(document.unlabelled())
+
+    def f1(self, relation: str, answers: Sequence[Answer]) -> float:
+        self.loop.set_answers(answers)
+        self.loop.refit()
+        return self.tested(relation, self.loop.extractor)
+
+    def tested(self, relation: str, extractor: Extractor) -> float:
+        predicted = extractor.extract_from(self._tables, [each.id for each in self._test])
+        return score(self._test, predicted, self._schema).by_relation[relation].f1
+
+
+def replay_questions(
+    schema: Schema,
+    train: Sequence[Document],
+    test: Sequence[Document],
+    featurizer: Featurizer,
+    *,
+    relation: str,
+    strategy: str,
+    seed: int,
+    budget: int,
+    batch: int,
+    window: int = 0,
+    syntax: str | None = None,
+) -> list[Point]:
+    """A point after every `batch` questions. The five examples and the rules' answers are not counted."""
+    documents = pool_documents(
+        (each.unlabelled() for each in train), relation_named(schema, relation), window
+    )
+    pool = PairPool(schema, documents, featurizer, window=window, syntax=syntax)
+    gold = GoldAnswers(pool, train, relation)
+    answers = gold.examples(seed)
+    loop = QuestionLoop(pool, relation, strategy=strategy, seed=seed)
+    replies, model = islice(gold.replies(loop, answers, batch), budget), ProjectModel(pool, test)
+    curve = []
+    while fresh := list(islice(replies, batch)):
+        answers = [*answers, *fresh]
+        asked, f1 = len(answers) - EXAMPLES, model.f1(relation, answers)
+        curve.append(Point(asked, asked, f1, f1, [answer.task for answer in fresh]))
+    return curve

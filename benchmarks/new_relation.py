@@ -1,0 +1,210 @@
+"""A new relation from 5 examples and 150 questions, each relation of a corpus in turn.
+
+    python -m benchmarks.new_relation --corpora DIR --syntax en_core_web_sm
+
+Runs that the results file already holds are not repeated.
+"""
+
+import argparse
+import json
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from statistics import mean, stdev
+
+import numpy as np
+
+from backend.cli.home import cache_folder
+from backend.features.choice import default_encoder
+from backend.features.featurizer import Featurizer
+from backend.learners.linear import LinearLearner
+from backend.loop.cotesting.picker import LocalView
+from backend.loop.labels import pair_labels, with_predictions
+from backend.loop.loop import train
+from backend.loop.questions.loop import QuestionLoop
+from backend.loop.questions.pool import PairPool
+from backend.loop.questions.target import Target
+from backend.loop.scores import score
+from backend.loop.settings import LoopSettings
+from backend.offline.questions import GoldAnswers, ProjectModel
+from backend.project.ask import AHEAD, ROUND
+from benchmarks.corpora import NAMES, load
+
+RESULTS = Path(__file__).parent / "results" / "new_relation.json"
+QUESTIONS = 150
+
+
+@dataclass(frozen=True)
+class Variant:
+    strategy: str
+    seeds: int = 3
+    lag: int = 0
+    paths: bool = False
+    annotated: int = 0
+    """So many tasks are annotated beforehand, for the other relations only."""
+
+
+VARIANTS = {
+    "auto": Variant("auto", seeds=5),
+    "random": Variant("random", seeds=5),
+    "margin": Variant("margin", seeds=5),
+    "B": Variant("co-testing-b"),
+    "B+N": Variant("co-testing-n"),
+    "B+N+S": Variant("co-testing-ns"),
+    "B+N+S+G": Variant("co-testing"),
+    "B+N+S+G with paths": Variant("co-testing", paths=True),
+    "auto at ask's pace": Variant("auto", lag=AHEAD),
+    "auto after 200 older tasks": Variant("auto", annotated=200),
+}
+
+
+class Bench:
+    def __init__(self, corpus, syntax):
+        self.corpus, self.schema, self.syntax = corpus, corpus.schema, syntax
+        self.featurizer = Featurizer(default_encoder(each.text for each in corpus.train), cache_folder())
+        self.featurizer.load()
+        self.pools = {False: self._pool(corpus.train), True: self._pool(corpus.train, syntax)}
+        self.tests = {False: self._pool(corpus.test), True: self._pool(corpus.test, syntax)}
+
+    @cached_property
+    def model(self):
+        return ProjectModel(self.pools[False], self.corpus.test)
+
+    @cached_property
+    def supervised(self):
+        """What `relloop train` makes of all of `train`, with every relation labelled."""
+        return train(self.schema, self.corpus.train, self.featurizer, LoopSettings(), tagging=False)
+
+    def ceiling(self, relation, paths):
+        """The fully supervised F1 of the project's model, and of the local view on this relation alone."""
+        pool, gold = self.pools[paths], self.corpus.train
+        local = LocalView(target := Target(pool, relation))
+        labels = [pair_labels(each, pool.pairs[pool.rows_of[each.id]], self.schema) for each in gold]
+        own = [each.relation == relation for each in self.schema.classes]
+        local.learner.fit(local.table, np.concatenate(labels)[:, own])
+        return {
+            "f1": self.model.tested(relation, self.supervised),
+            "local": self._local_f1(local, target, paths),
+        }
+
+    def run(self, relation, variant, seed):
+        pool, model = self.pools[variant.paths], self.model
+        gold = GoldAnswers(pool, self.corpus.train, relation)
+        answers = gold.examples(seed)
+        older = self._older(relation, variant.annotated, seed)
+        if older:
+            documents = pool.documents | {each.id: each for each in older}
+            pool = PairPool(self.schema, list(documents.values()), self.featurizer)
+            pool.tables = self.pools[False].tables
+        loop = QuestionLoop(pool, relation, strategy=variant.strategy, seed=seed)
+        replies = list(islice(gold.replies(loop, answers, ROUND, variant.lag), QUESTIONS))
+        loop.set_answers(answers := answers + replies)
+        # Emptied first, so that no fit starts from the run before.
+        model.loop.set_answers([])
+        model.loop.refit()
+        model.loop.put(older)
+        found = {
+            "f1": model.f1(relation, answers),
+            "asked": len(replies),
+            "by_rule": loop.target.answered_by_rule,
+        }
+        if variant.strategy in ("auto", "margin"):
+            plain = LinearLearner(self.schema)
+            plain.fit(model.loop.examples.table, model.loop.examples.labels)
+            found["usual_threshold"] = model.tested(relation, replace(model.loop.extractor, learner=plain))
+        else:
+            local = LocalView(loop.target)
+            local.fit()
+            found["local"] = self._local_f1(local, loop.target, variant.paths)
+        model.loop.put(each.unlabelled() for each in older)
+        return found
+
+    def _older(self, relation, count, seed):
+        rows = np.random.default_rng(seed).choice(len(self.corpus.train), count, replace=False)
+        return [
+            replace(
+                each,
+                relations=tuple(one for one in each.relations if one.label != relation),
+                unknown=frozenset({relation}),
+            )
+            for each in (self.corpus.train[row] for row in rows)
+        ]
+
+    def _local_f1(self, local, target, paths):
+        """Over all test pairs, unmasked, as in the paper."""
+        test = self.tests[paths]
+        table = replace(
+            test.local_table(), allowed=np.ones((len(test.pairs), len(target.schema.classes)), bool)
+        )
+        documents = list(test.documents.values())
+        predicted = with_predictions(documents, table.pairs, local.learner.predict(table), target.schema)
+        return score(self.corpus.test, predicted, self.schema).by_relation[target.relation].f1
+
+    def _pool(self, documents, syntax=None):
+        return PairPool(
+            self.schema, [each.unlabelled() for each in documents], self.featurizer, syntax=syntax
+        )
+
+
+def by_seed(runs, field):
+    """The mean over the relations, for each seed."""
+    return [mean(each[field] for each in seed) for seed in zip(*runs.values(), strict=False)]
+
+
+def report(results):
+    for corpus, variants in results.items():
+        print(f"\n{corpus}")
+        ceiling = mean(by_seed(variants["supervised"], "f1"))
+        for name, runs in variants.items():
+            fields = next(iter(runs.values()))[0]
+            cells = [f"{100 * mean(by_seed(runs, 'f1')) / ceiling:.1f}% of supervised"]
+            for field in ("f1", "usual_threshold", "local"):
+                if field in fields:
+                    values = [100 * each for each in by_seed(runs, field)]
+                    cells.append(
+                        f"{field} {mean(values):.1f}" + (f" ± {stdev(values):.1f}" if values[1:] else "")
+                    )
+            if "asked" in fields:
+                shares = [
+                    sum(each["by_rule"] for each in own)
+                    / sum(each["by_rule"] + each["asked"] for each in own)
+                    for own in runs.values()
+                ]
+                cells.append(f"asked {mean(by_seed(runs, 'asked')):.0f}")
+                cells.append(f"by rule {mean(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})")
+            print(f"  {name:<28}{', '.join(cells)}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--corpora", type=Path, required=True)
+    parser.add_argument("--corpus", action="append", choices=NAMES)
+    parser.add_argument("--variant", action="append", choices=VARIANTS)
+    parser.add_argument("--syntax", help="A spaCy pipeline. Without it, the runs with paths are left out.")
+    parser.add_argument("--out", type=Path, default=RESULTS)
+    options = parser.parse_args()
+    results = json.loads(options.out.read_text()) if options.out.exists() else {}
+
+    def record(corpus, name, relation, count, measure, *arguments):
+        runs = results.setdefault(corpus, {}).setdefault(name, {}).setdefault(relation, [])
+        while len(runs) < count:
+            seed = () if measure.__name__ == "ceiling" else (len(runs),)
+            runs.append({key: round(value, 4) for key, value in measure(relation, *arguments, *seed).items()})
+        options.out.write_text(json.dumps(results, ensure_ascii=False).replace("]}, ", "]},\n ") + "\n")
+
+    variants = {name: VARIANTS[name] for name in options.variant or VARIANTS}
+    variants = {name: each for name, each in variants.items() if options.syntax or not each.paths}
+    for corpus in options.corpus or ("conll04", "scierc", "semeval2010"):
+        bench = Bench(load(options.corpora, corpus), options.syntax)
+        for relation in bench.schema.relation_types:
+            record(corpus, "supervised", relation, 1, bench.ceiling, False)
+            if any(each.paths for each in variants.values()):
+                record(corpus, "supervised with paths", relation, 1, bench.ceiling, True)
+            for name, variant in variants.items():
+                record(corpus, name, relation, variant.seeds, bench.run, variant)
+    report(results)
+
+
+if __name__ == "__main__":
+    main()
