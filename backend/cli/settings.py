@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     user: str | None = Field(default=None, validation_alias="BASIC_AUTH_USER")
     password: SecretStr | None = Field(default=None, validation_alias="BASIC_AUTH_PASS")
     backend_url: str | None = Field(default=None, validation_alias="RELLOOP_BACKEND_URL")
+    link_url: str | None = Field(default=None, validation_alias="RELLOOP_LINK_URL")
     poll_seconds: float = Field(default=15, gt=0, le=86_400, validation_alias="RELLOOP_POLL_SECONDS")
 
     def studio(self) -> Studio:
@@ -40,7 +41,8 @@ class Settings(BaseSettings):
         # Checked here because an HTTP library's complaint would quote it.
         if not (token and token.isascii() and token.isprintable() and " " not in token):
             raise InputError('LABEL_STUDIO_API_KEY is not a token. Give the token alone, without "Bearer".')
-        return Studio(checked_url(self.url, "LABEL_STUDIO_URL"), token)
+        link_url = self.link_url and checked_url(self.link_url, "RELLOOP_LINK_URL")
+        return Studio(checked_url(self.url, "LABEL_STUDIO_URL"), token, link_url=link_url)
 
     def credentials(self) -> Credentials | None:
         """What callers of the backend must present."""

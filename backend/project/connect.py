@@ -13,7 +13,7 @@ from backend.project.credentials import Credentials
 from backend.project.history import History, Record
 from backend.project.live import LiveProject, load_project
 from backend.project.locks import writing
-from backend.project.options import Options, extra_params, read_extra_params
+from backend.project.options import NO_ENCODER, Options, extra_params, read_extra_params
 from backend.project.rows import rows_of
 from backend.project.takeover import TAKEN_OVER, hand_back, remember_settings, take_over
 from backend.project.wiring import our_backend, our_webhooks, save_backend, wire_webhook
@@ -144,6 +144,10 @@ def disconnect(
 def _merged(old: Options, changes: Mapping[str, Any], schema: Schema) -> Options:
     options = replace(old, **changes, queue=True)
     read_extra_params(extra_params(options))
+    if options.learner != "linear" and options.encoder == NO_ENCODER:
+        raise InputError(
+            f"The learner {options.learner} starts from an encoder, so --encoder cannot be none."
+        )
     labels = {*schema.controls, *schema.relation_types}
     for option, names, defined in (
         ("--since", changes.get("since", {}), schema.relation_types),

@@ -62,7 +62,7 @@ def wiring_findings(
         yield Finding("The project has no relloop backend.", f"Start `relloop serve`. {connect}")
         return
     if not backend.connected:
-        reason = backend.error_message if backend.state == "ER" else "it does not answer"
+        reason = backend.error_message if backend.state == "ER" else "it does not answer."
         yield Finding(
             f"Label Studio cannot use the backend at {backend.url}: {reason}",
             "Start `relloop serve`. If the address or the credentials have changed, "

@@ -51,7 +51,7 @@ class LiveProject:
         return {task: reading.problem for task, reading in self.readings.items() if reading.problem}
 
     def link(self, task: int) -> str:
-        return f"{self.studio.url}/projects/{self.project.id}/data?task={task}"
+        return f"{self.studio.link_url}/projects/{self.project.id}/data?task={task}"
 
     def update(self) -> set[int]:
         """Catch up with the mirror, the config and the options. Returns the tasks read."""

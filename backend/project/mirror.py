@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 
 from backend.progress import Progress, silent
 from backend.project import versions
+from backend.project.task_cache import CachedTasks
 from backend.studio.client import Studio
 from backend.studio.values import Prediction, Task, Totals
 
@@ -48,6 +49,15 @@ class Mirror:
             more = self.sweep_page()
             progress("Reading tasks", len(self.tasks), len(self.tasks) + more)
         self._advance(started)
+
+    def cached(self) -> CachedTasks | None:
+        return CachedTasks(self._cursor, list(self.tasks.values())) if self._cursor else None
+
+    def restore(self, cached: CachedTasks) -> None:
+        """Instead of `read_all`. Follow it with `pull` and `audit`."""
+        for task in cached.tasks:
+            self._keep(task)
+        self._cursor, self._newest = cached.cursor, (cached.cursor, time.monotonic() - _OVERLAP)
 
     def start_sweep(self) -> None:
         self._swept_to = 0

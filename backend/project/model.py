@@ -11,6 +11,7 @@ from backend.corpus.pairs import all_pairs
 from backend.errors import InputError
 from backend.features.choice import default_encoder
 from backend.features.featurizer import Featurizer
+from backend.features.runners import has_gpu
 from backend.loop.extractor import Extractor
 from backend.loop.loop import Loop, train
 from backend.loop.settings import LoopSettings
@@ -97,11 +98,14 @@ def quick_model(live: LiveProject, cache: Path) -> Model:
 
 
 def trained_extractor(live: LiveProject, cache: Path, progress: Progress = silent) -> Extractor:
-    """What the backend's linear learner and tagger know, fitted again from the same labels and cache."""
+    """What the backend's linear learner and tagger know, fitted again, and a deep learner that it promoted."""
+    challenged = live.options.loop_settings().learner != "linear" or has_gpu()
+    promoted = model_folder(live, cache) if challenged else None
     settings = replace(live.options.loop_settings(), learner="linear", strategy="auto")
     documents = [each for each in live.documents() if pair_problem(each, settings.window) is None]
     featurizer = Featurizer(encoder_for(live), cache)
-    return train(live.schema, documents, featurizer, settings, progress, answers=companion_answers(live))
+    answers = companion_answers(live)
+    return train(live.schema, documents, featurizer, settings, progress, answers=answers, promoted=promoted)
 
 
 def pair_problem(document: Document, window: int) -> str | None:

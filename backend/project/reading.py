@@ -9,6 +9,7 @@ from backend.corpus.annotation import Annotation, deciding
 from backend.corpus.consensus import consensus
 from backend.corpus.document import Document
 from backend.corpus.results import Item, identified, read_result, read_text
+from backend.corpus.twins import without_twins
 from backend.errors import InputError
 from backend.project import versions
 from backend.studio.values import Task
@@ -50,7 +51,7 @@ def _read(task: Task, rules: Rules) -> Reading:
     schema = rules.schema
     text = read_text(task.id, task.data, schema)
     people = [each for each in task.annotations if each.by_person]
-    results = [_renamed(each.result or [], rules) for each in people] or [
+    results = [_renamed(without_twins(each.result or []), rules) for each in people] or [
         _renamed(_given(task, rules), rules)
     ]
     documents = [

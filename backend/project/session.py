@@ -20,6 +20,7 @@ from backend.project.model import Model, encoder_for, model_folder
 from backend.project.queue import Queue
 from backend.project.rows import rows_of
 from backend.project.takeover import TAKEN_OVER, hand_back, take_over
+from backend.project.task_cache import WORTHWHILE, load_tasks, save_tasks
 from backend.project.wiring import our_backend, wire_webhook
 from backend.studio.client import Studio
 from backend.studio.errors import NotFoundError
@@ -31,6 +32,8 @@ _WRITES_A_ROUND = 5
 _EXAMINE_SECONDS = 120
 _SWEEP_SECONDS = 6 * 3600
 """Some bulk edits, such as renaming a label, show neither in a timestamp nor in a total."""
+_SWEEP_AFTER_START = 600
+_SAVE_SECONDS = 900
 _LOGGED_MALFORMED = 10
 
 
@@ -54,6 +57,8 @@ class Session:
         self.encoding: Encoding | None = None
         self.activity: str | None = "starting"
         self.findings: list[Finding] = []
+        self.examined = False
+        """Whether `findings` has been filled yet."""
         self.troubles: dict[str, str] = {}
         self.labelled = 0
         """How many labelled tasks the model has learned from."""
@@ -70,6 +75,7 @@ class Session:
         self._to_close: list[int] | None = None
         self._front_is_fresh = False
         self._changed_at = self._swept_at = time.monotonic()
+        self._saved = 0, time.monotonic()
         self._examined: tuple[object, float] = None, 0.0
 
     @property
@@ -94,10 +100,7 @@ class Session:
             raise GoneError("disconnected.")
         self.activity = "reading from Label Studio"
         if (live := self.live) is None:
-            live = LiveProject(self._studio, self._history, self._project(record.studio))
-            live.mirror.read_all(self._show_progress)
-            log.info("%s: read %s tasks.", self._name, f"{len(live.tasks):,}")
-            self.live = live
+            self.live = live = self._first_read(self._project(record.studio))
         else:
             audit = audit or record.options != live.options
             if audit:
@@ -177,6 +180,8 @@ class Session:
             self.activity = "refreshing rows behind the front"
             self.queue.refresh_behind(_WRITES_A_ROUND)
             self._log_writes(self.queue)
+        if self.revision != self._saved[0] and time.monotonic() - self._saved[1] > _SAVE_SECONDS:
+            self._save_tasks(live)
         if self._examination_is_due():
             self.activity = "checking the project"
             self._examined = self._examination_basis(), time.monotonic()
@@ -187,7 +192,28 @@ class Session:
                 if each.fix not in told:
                     level = logging.WARNING if each.severity == "problem" else logging.INFO
                     log.log(level, "%s: %s %s", self._name, each.what, each.fix)
-            self.findings = findings
+            self.findings, self.examined = findings, True
+
+    def _first_read(self, project: Project) -> LiveProject:
+        live = LiveProject(self._studio, self._history, project)
+        if cached := load_tasks(self._task_file(live)):
+            live.mirror.restore(cached)
+            live.mirror.pull()
+            live.mirror.audit(quiet=True)
+            self._swept_at = time.monotonic() - _SWEEP_SECONDS + _SWEEP_AFTER_START
+        else:
+            live.mirror.read_all(self._show_progress)
+            self._save_tasks(live)
+        log.info("%s: read %s tasks.", self._name, f"{len(live.tasks):,}")
+        return live
+
+    def _task_file(self, live: LiveProject) -> Path:
+        return model_folder(live, self._cache) / "tasks.json"
+
+    def _save_tasks(self, live: LiveProject) -> None:
+        self._saved = self.revision, time.monotonic()
+        if len(live.tasks) >= WORTHWHILE and (cached := live.mirror.cached()):
+            save_tasks(self._task_file(live), cached)
 
     def _ready(self) -> LiveProject:
         assert self.live is not None, "`read` comes first"

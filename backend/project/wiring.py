@@ -91,13 +91,20 @@ def wire_webhook(studio: Studio, project: int, url: str, credentials: Credential
     first = ours[0] if ours else None
     said = []
     if first is None or any(getattr(first, name) != value for name, value in wanted.items()):
+        settings = {**wanted, "actions": sorted(ACTIONS)}
+        # Label Studio makes a webhook for a backend at any host name, but its API takes none without a dot.
+        if first and first.url == settings["url"]:
+            del settings["url"]
         try:
-            studio.save_webhook(
-                project, first.id if first else None, **{**wanted, "actions": sorted(ACTIONS)}
-            )
+            studio.save_webhook(project, first.id if first else None, **settings)
         except RefusedError as error:
             if error.status == 403:
                 raise RelloopError(ADDRESS_SETTINGS) from error
+            if "valid URL" in str(error):
+                raise RelloopError(
+                    f"Label Studio takes no webhook to {url}. Give --backend-url an IP address, "
+                    "or a host name with a dot."
+                ) from error
             raise
         said.append(f"Set up the webhook to {wanted['url']}{', with credentials' if credentials else ''}.")
     for other in ours[1:]:

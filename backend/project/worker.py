@@ -19,7 +19,7 @@ from backend.project.locks import BusyError, writing
 from backend.project.overview_monitor import Monitor
 from backend.project.session import GoneError, Session
 from backend.studio.client import Studio
-from backend.studio.errors import TokenError
+from backend.studio.errors import NotFoundError, TokenError
 from label_config import ConfigError
 
 log = logging.getLogger(__name__)
@@ -114,12 +114,12 @@ class Worker(threading.Thread):
 
     def run(self) -> None:
         self.monitor.start()
-        pause = 0.5
+        pause, suspicious = 0.5, False
         try:
             while not self._stopped.is_set():
                 try:
                     rest = self._round()
-                    self.failure, pause = None, 0.5
+                    self.failure, pause, suspicious = None, 0.5, False
                 except GoneError as error:
                     self.stop()
                     log.info("%s: %s", self.name, error)
@@ -131,6 +131,10 @@ class Worker(threading.Thread):
                         0.0,
                     )
                 except Exception as error:
+                    if isinstance(error, NotFoundError) and not suspicious:
+                        # Most likely the project was deleted, which an audit finds out.
+                        self._audit_at, suspicious = 0.0, True
+                        continue
                     self._fail(error)
                     self._report()
                     # Hints do not cut this short: Label Studio may be overloaded.

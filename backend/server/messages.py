@@ -21,7 +21,7 @@ class Setup(BaseModel):
 
 
 class _Drawn(BaseModel):
-    result: list[dict[str, Any]] = []
+    result: list[dict[str, Any]] | None = None
 
 
 class _Params(BaseModel):

@@ -8,6 +8,7 @@ from flask import Blueprint, request
 
 from backend.errors import InputError, RelloopError
 from backend.project import predicting
+from backend.project.interactive import suggest
 from backend.project.wiring import PROJECT_HEADER
 from backend.project.worker import Worker
 from backend.project.workers import Workers
@@ -68,10 +69,15 @@ def answer_predict(workers: Workers, body: bytes) -> dict[str, Any]:
         schema = worker.session.live.schema
     else:
         raise InputError("Malformed request. label_config: Field required.")
-    if message.params and message.params.context and message.params.context.result and message.tasks:
+    if (
+        message.params
+        and message.params.context
+        and message.params.context.result is not None
+        and message.tasks
+    ):
         drafts = parsed(Drafts, body).tasks[0].drafts
         draft = max(drafts, key=lambda each: each.id).result if drafts else None
-        answers = [predicting.suggest(worker, schema, message.tasks[0], message.params.context.result, draft)]
+        answers = [suggest(worker, schema, message.tasks[0], message.params.context.result, draft)]
     else:
         answers = predicting.predict(worker, schema, message.tasks)
     return {"results": [asdict(each) for each in answers]}

@@ -21,7 +21,7 @@ from backend.server.app import MAX_REQUEST_BYTES, create_app
 from backend.server.guard import Access
 from backend.studio.addresses import is_loopback
 
-_THREADS = 8
+_THREADS = 16
 
 
 @dataclass(frozen=True)

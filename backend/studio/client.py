@@ -27,9 +27,13 @@ _PROJECT_FIELDS = {"include": ",".join(each.name for each in fields(Project))}
 class Studio:
     """One Label Studio. Safe to share between threads."""
 
-    def __init__(self, url: str, token: str, *, pauses: Sequence[float] = PAUSES) -> None:
+    def __init__(
+        self, url: str, token: str, *, link_url: str | None = None, pauses: Sequence[float] = PAUSES
+    ) -> None:
         self._transport = Transport(url, token, pauses)
         self.url = self._transport.url
+        self.link_url = link_url or self.url
+        """Where people's browsers find it."""
         self.call = self._transport.call
 
     def __enter__(self) -> Self:
@@ -154,6 +158,11 @@ class Studio:
     def create_annotation(self, task: int, result: list[Item], **more: object) -> Annotation:
         body = {"result": result, **more}
         return _typed(Annotation, self.call("POST", f"/api/tasks/{task}/annotations/", body))
+
+    def drafts(self, task: int) -> list[list[Item]]:
+        """The result of everybody's unsubmitted work on a task."""
+        drafts = self.call("GET", f"/api/tasks/{task}/drafts")
+        return _typed(list[list[Item]], [each["result"] or [] for each in drafts])
 
     def delete_annotation(self, annotation: int) -> None:
         self.call("DELETE", f"/api/annotations/{annotation}/")

@@ -14,6 +14,14 @@ from backend.studio.local import free_port
 from label_config import parse_config
 
 RELLOOP = [sys.executable, "-c", "from backend.cli.main import main; main()"]
+_BOX_OF_WORDS = """(root, words) => {
+    const nodes = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
+    while (!nodes.nextNode().data.includes(words));
+    const range = new Range(), start = nodes.currentNode.data.indexOf(words);
+    range.setStart(nodes.currentNode, start);
+    range.setEnd(nodes.currentNode, start + words.length);
+    return range.getBoundingClientRect().toJSON();
+}"""
 
 
 def eventually(check, seconds=90):
@@ -46,6 +54,18 @@ def arrows(result):
     }
 
 
+def rows(studio, project, version="relloop-queue"):
+    """Our prediction on each unlabelled task, in the order of their scores."""
+    found = [
+        (task.id, each)
+        for task in studio.tasks(project)
+        for each in task.predictions
+        if each.model_version == version and not task.is_labeled
+    ]
+    assert len(found) == len(dict(found)), "a task has two rows"
+    return dict(sorted(found, key=lambda each: each[1].score))
+
+
 def imported(studio, project, documents, *, annotated=0, entities=True):
     """Import documents, and return them by their new task ids."""
     schema = parse_config(studio.project(project).label_config)
@@ -64,6 +84,8 @@ def imported(studio, project, documents, *, annotated=0, entities=True):
 
 class Backend:
     """`relloop serve` in a process of its own."""
+
+    program = RELLOOP
 
     def __init__(self, login, home, cache, encoder=None, **environment):
         self.home, self.encoder, self.port = home, encoder, free_port()
@@ -85,7 +107,7 @@ class Backend:
 
     def start(self):
         with (self.home / "serve.log").open("ab") as log:
-            command = [*RELLOOP, "serve", "--port", str(self.port)]
+            command = [*self.program, "serve", "--port", str(self.port)]
             self.process = subprocess.Popen(command, env=self.environment, stdout=log, stderr=log)
         eventually(lambda: self.process.poll() is not None or self._answers(), 180)
         assert self.process.poll() is None, self.log
@@ -200,6 +222,16 @@ class Editor:
 
     def arrow_labels(self):
         return sorted(self.page.locator("svg.relations-overlay text").all_text_contents())
+
+    def draw(self, label, words):
+        """Pick a label, and drag over the first occurrence of the words."""
+        self.page.locator(".lsf-label").filter(has_text=label).first.click()
+        box = self.page.locator(".lsf-htx-richtext").evaluate(_BOX_OF_WORDS, words)
+        middle = box["y"] + box["height"] / 2
+        self.page.mouse.move(box["left"] + 1, middle)
+        self.page.mouse.down()
+        self.page.mouse.move(box["right"] - 1, middle, steps=3)
+        self.page.mouse.up()
 
     def _served(self, action):
         with self.page.expect_response(re.compile("id=next_task")) as served:

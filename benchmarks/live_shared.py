@@ -1,0 +1,82 @@
+"""What the benchmarks against a real Label Studio share. Run as a module, it is an observable `relloop`."""
+
+import gc
+import json
+import os
+import resource
+import signal
+import sys
+import time
+from pathlib import Path
+
+from backend.cli.home import cache_folder, home
+from backend.cli.main import main
+from backend.project.workers import Workers
+from tests.live.drivers import Backend, eventually
+
+PATIENCE = 3600
+
+
+class ObservedBackend(Backend):
+    """`relloop serve`, which on a signal writes down what its loop holds."""
+
+    program = (sys.executable, "-m", "benchmarks.live_shared")
+
+    def __init__(self, login, folder, encoder):
+        folder.mkdir(parents=True, exist_ok=True)
+        super().__init__(login, folder, cache_folder(), encoder, RELLOOP_POLL_SECONDS="15")
+
+    def state(self, project):
+        path = self.home / "state.json"
+        path.unlink(missing_ok=True)
+        self.process.send_signal(signal.SIGUSR1)
+        eventually(path.exists, PATIENCE)
+        return json.loads(path.read_text()).get(str(project))
+
+    def wait_for_encoder(self, project, times=1):
+        """Until the log has said so this many times."""
+        while self.log.count(f"Project {project}: the encoder has caught up") < times:
+            assert self.process.poll() is None, self.log
+            time.sleep(1)
+
+    def wait_until_learned(self, project, count):
+        deadline = time.monotonic() + PATIENCE
+        while (self.learned(project) or 0) < count:
+            assert time.monotonic() < deadline, self.log
+            time.sleep(0.05)
+
+
+def triples(document):
+    spans = {each.id: each.span for each in document.entities}
+    return {(spans[each.head], spans[each.tail], each.label) for each in document.relations}
+
+
+def load():
+    """The mean number of processes that wanted a core, which says how far timings can be trusted."""
+    return round(os.getloadavg()[1], 1)
+
+
+def _write_state(*_):
+    [workers] = [each for each in gc.get_objects() if type(each) is Workers]
+    state = {}
+    for worker in workers.all():
+        if model := worker.session.model:
+            with model.use() as loop:
+                state[worker.project_id] = {
+                    "labels": {
+                        task: sorted(triples(each)) for task, each in loop.documents.items() if each.labelled
+                    },
+                    "encoder": model.featurizer.encoder_name,
+                    "uses_encoder": loop.uses_encoder,
+                    "passages_encoded": model.featurizer.passages_encoded,
+                    # Kilobytes, on Linux.
+                    "peak_gb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9,
+                }
+    draft: Path = home() / "state.new"
+    draft.write_text(json.dumps(state))
+    draft.replace(home() / "state.json")
+
+
+if __name__ == "__main__":
+    signal.signal(signal.SIGUSR1, _write_state)
+    main()

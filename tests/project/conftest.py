@@ -1,0 +1,3 @@
+from tests.served import fake, served
+
+__all__ = ["fake", "served"]

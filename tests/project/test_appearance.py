@@ -1,0 +1,54 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from backend.corpus.annotation import Annotation
+from backend.project.appearance import appearances, chance_of_coming_late
+from tests import toy
+
+START = datetime(2026, 1, 1, tzinfo=UTC)
+WITH_VISITED = toy.CONFIG.replace(
+    "<Relations>", '<Relations><Relation value="visited" from="Person" to="City"/>'
+)
+
+
+def since(used, count, *, witnessed=False):
+    days = [
+        (Annotation(updated_at=START + timedelta(day)), frozenset("r" if day in used else ""))
+        for day in range(count)
+    ]
+    return appearances(["r"], days, witnessed=witnessed)["r"].since
+
+
+def test_the_chance_of_coming_late_is_that_of_drawing_without_replacement():
+    # 2 of 5 annotations, neither among the first 2: 3 of the 10 ways to place them.
+    assert chance_of_coming_late(5, 2, 2) == pytest.approx(0.3)
+
+
+def test_a_common_relation_that_starts_late_is_dated_by_its_first_arrow():
+    assert since(range(60, 100, 2), 100) == START + timedelta(60)
+
+
+def test_a_rare_relation_may_come_late_by_chance():
+    assert since({60, 85}, 100) is None
+    assert since({60, 85}, 100, witnessed=True) == START + timedelta(60)
+
+
+def test_a_relation_that_was_never_drawn_is_unknown_in_every_annotation_so_far():
+    assert START + timedelta(9) < since((), 10) < START + timedelta(9, 1)
+    assert since((), 0) is None
+
+
+def test_annotations_older_than_a_new_relation_are_no_negatives_for_it_also_after_a_restart(served, fake):
+    gold = fake.add(*toy.documents(60), annotated=40)
+    served.round()
+    fake.project["label_config"] = WITH_VISITED
+    served.round()
+    fake.annotate(41, gold[41])
+    served.restart()
+    served.round()
+    assert [each.unknown for each in served.learned().values()] == [{"visited"}] * 40 + [set()]
+
+    served.options(since={"visited": None})
+    served.round()
+    assert not any(each.unknown for each in served.learned().values())
