@@ -31,10 +31,10 @@ RESULTS = Path(__file__).parent / "results"
 
 
 class Stage:
-    """A corpus's `train`, whose features all runs share."""
+    """Up to 3,000 tasks of a corpus's `train`, whose features all runs share."""
 
     def __init__(self, corpus):
-        self.schema, self.documents = corpus.schema, list(corpus.train)
+        self.schema, self.documents = corpus.schema, list(corpus.train)[:3_000]
         self.featurizer = Featurizer(default_encoder(each.text for each in self.documents), cache_folder())
         self.featurizer.load()
         self.tables = Tables(self.schema, self.featurizer, 0)
@@ -52,7 +52,7 @@ class Stage:
         """A project's tasks, and others like them that show the true F1. No text is in both."""
         distinct = list({each.text: each for each in self.documents}.values())
         shuffled = [distinct[index] for index in np.random.default_rng(seed).permutation(len(distinct))]
-        return shuffled[:pool], shuffled[pool : pool + 2_500]
+        return shuffled[:pool], shuffled[pool : pool + 1_500]
 
     def scores(self, loop, documents):
         predicted = loop.extractor.extract_from(self.tables, [each.id for each in documents])
@@ -69,12 +69,12 @@ def label_until(loop, gold, count, batch):
 
 def coverage(stage, seed):
     """The check sample depends on the texts alone, so each run salts the hash to get a sample of its own."""
-    pool, rest = stage.split(seed, min(len(stage.documents) // 2, 1_500))
+    pool, rest = stage.split(seed, min(len(stage.documents) // 2, 1_000))
     with patch("backend.loop.loop.text_digest", lambda text: text_digest(f"{seed} {text}")):
         loop = stage.loop([each.unlabelled() for each in pool], seed)
         rows = []
         for count in (200, 400):
-            label_until(loop, {each.id: each for each in pool}, count, 50)
+            label_until(loop, {each.id: each for each in pool}, count, 100)
             quality, truth = estimate_quality(Snapshot(loop)), stage.scores(loop, rest)
             relations = [
                 each.estimate.low <= truth.by_relation[each.relation].f1 <= each.estimate.high
@@ -132,7 +132,7 @@ def review(stage, seed):
     """With 500 random tasks, and with the 500 that `auto` picks, which are harder."""
     pool, _ = stage.split(seed, 2_000)
     chosen = stage.loop([each.unlabelled() for each in pool], seed)
-    label_until(chosen, {each.id: each for each in pool}, 500, 50)
+    label_until(chosen, {each.id: each for each in pool}, 500, 100)
     rows = []
     for choice, documents in (
         ("random", pool[:500]),
@@ -161,11 +161,11 @@ def review_summary(rows):
 
 def advice(stage, seed):
     """The advice every 150 tasks, beside the true F1, until the pool is labelled."""
-    pool, rest = stage.split(seed, min(len(stage.documents) * 7 // 10, 1_500))
+    pool, rest = stage.split(seed, min(len(stage.documents) * 7 // 10, 1_200))
     loop = stage.loop([each.unlabelled() for each in pool], seed)
     order, rows = {}, []
-    for count in range(50, len(pool) + 50, 50):
-        label_until(loop, {each.id: each for each in pool}, count, 50)
+    for count in range(75, len(pool) + 75, 75):
+        label_until(loop, {each.id: each for each in pool}, count, 75)
         order |= {task: None for task, each in loop.documents.items() if each.labelled}
         snapshot = Snapshot(loop)
         if count % 150 == 0 or snapshot.exhausted:
@@ -192,9 +192,9 @@ def advice_summary(rows):
 
 
 PARTS = {
-    "coverage": (coverage, coverage_summary, "tasks", NAMES, 25),
+    "coverage": (coverage, coverage_summary, "tasks", NAMES, 20),
     "review": (review, review_summary, "choice", ["conll04"], 5),
-    "advice": (advice, advice_summary, None, NAMES, 2),
+    "advice": (advice, advice_summary, None, NAMES, 1),
 }
 
 

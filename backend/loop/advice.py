@@ -32,7 +32,7 @@ class Advice:
     step: int = 0
     """How many labelled tasks lie between two of the models that it compares."""
     agreement: float | None = None
-    """The share of the pool's arrows that survives a step. None if they are too few."""
+    """The share of the arrows in unseen tasks that survives a step. None if they are too few."""
     stable: bool = False
     gain: float | None = None
     """What the stretch added to the F1 on the check sample. None if that is too small."""
@@ -74,9 +74,10 @@ def advise(
         progress("Replaying the latest labels", done, len(sizes))
         unseen = held.union(tasks[size:])
         learner, tagger = snapshot.learner_without(unseen), snapshot.tagger_without(unseen)
-        pool = snapshot.predict(snapshot.pool, learner, tagger)
-        arrows.append({(each.id, triple) for each in pool for triple in triples(each, schema)})
-        scores.append(score(checks, snapshot.predict(checks, learner, tagger), schema).micro.f1)
+        # The checks join the pool: a strategy may have drained that of everything but easy negatives.
+        predicted = snapshot.predict([*checks, *snapshot.pool], learner, tagger)
+        arrows.append({(each.id, triple) for each in predicted for triple in triples(each, schema)})
+        scores.append(score(checks, predicted[: len(checks)], schema).micro.f1)
     progress("Replaying the latest labels", len(sizes), len(sizes))
 
     agreements = (

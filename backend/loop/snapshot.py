@@ -52,7 +52,7 @@ class Snapshot:
             if pairs < _POOL_PAIRS:
                 self.pool.append(document)
                 pairs += len(loop.tables.pairs(document.id))
-        self.exhausted = not any(each.raw or loop.tables.pairs(each.id) for each in waiting)
+        self.exhausted = not any((each.raw and loop.tagger) or loop.tables.pairs(each.id) for each in waiting)
         """No task is left that a label could teach anything."""
         ready = [each.id for each in (*self.checks, *self.pool)] if loop.uses_encoder else []
         self._tables = {each.document.id: each.table for each in loop.tables.read(ready)}

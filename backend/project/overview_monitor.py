@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from backend.loop.snapshot import Snapshot
 from backend.project.history import HistoryError
@@ -13,8 +14,12 @@ from backend.project.model import Model
 from backend.project.overview import Overview, survey
 from backend.project.overview_assessment import Assessment, Point, assess, extended, store, stored_curve
 from backend.project.overview_automatic import Tally
+from backend.project.overview_review import Listing, self_trained
 from backend.project.overview_words import serving
 from backend.project.session import Session
+
+if TYPE_CHECKING:
+    from backend.loop.cotesting.live import LiveViews
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +67,13 @@ class Monitor(threading.Thread):
         self.problem: str | None = None
         self._session, self._stopped, self._quiet_seconds = session, stopped, quiet_seconds
         self._tally: Tally | None = None
+        self._views: LiveViews | None = None
         self._surveys, self._assessments = _Pace(_TICK), _Pace(quiet_seconds)
+
+    @property
+    def self_trained(self) -> Listing | None:
+        """Newest first. None unless the strategy is co-testing."""
+        return Listing.of(self_trained(reversed(views.automatic))) if (views := self._views) else None
 
     def run(self) -> None:
         while not self._stopped.wait(_RETRY_SECONDS if self.problem else _TICK):
@@ -84,7 +95,7 @@ class Monitor(threading.Thread):
         if (live := session.live) is None or (model := session.model) is None:
             return
         with suppress(TimeoutError), model.use(timeout=0) as loop:
-            self.serving = serving(loop)
+            self.serving, self._views = serving(loop), loop.views
         self._survey()
         if not self._assessments.is_due(session):
             return

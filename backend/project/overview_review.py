@@ -8,6 +8,7 @@ from itertools import chain, pairwise
 from backend.corpus.annotation import deciding
 from backend.corpus.document import Document, Entity, Relation, Span
 from backend.corpus.pairs import against_constraints
+from backend.loop.cotesting.rules import AutomaticLabel
 from backend.loop.review import Doubt, unlabelled_arrows
 from backend.loop.scores import triples
 from backend.project.reading import Reading
@@ -48,6 +49,16 @@ def doubted(doubts: Iterable[Doubt]) -> Iterator[Item]:
         spans = pair.local(pair.first), pair.local(pair.second)
         yield Item(
             pair.task, excerpt(pair.passage, spans), f"Annotated: {drawn}. The model expects: {expected}."
+        )
+
+
+def self_trained(labels: Iterable[AutomaticLabel]) -> Iterator[Item]:
+    for label in labels:
+        pair = label.pair
+        head, tail = (pair.second, pair.first) if label.backward else (pair.first, pair.second)
+        said = _arrow(pair.text_of(head), label.relation, pair.text_of(tail)) if label.holds else "no arrow"
+        yield Item(
+            pair.task, excerpt(pair.passage, [pair.local(head), pair.local(tail)]), f"Taken as: {said}."
         )
 
 

@@ -33,10 +33,10 @@ def reasons(advice: Advice) -> list[str]:
         said.append("Every task with an open pair is labelled.")
     else:
         said.append(
-            "The model draws too few arrows in unlabelled tasks to tell whether they have settled."
+            "The model draws too few arrows in unseen tasks to tell whether they have settled."
             if advice.agreement is None
-            else f"Predictions {'are stable' if advice.stable else 'still change'}: {advice.agreement:.1%} of "
-            f"the arrows in unlabelled tasks stay the same over {advice.step:,} labels."
+            else f"Predictions {'are stable' if advice.stable else 'still change'}: {advice.agreement:.1%} "
+            f"of the arrows in unseen tasks stay the same over {advice.step:,} labels."
         )
         said.append(
             "The check sample is too small to show whether F1 still rises."
@@ -66,4 +66,4 @@ def serving(loop: Loop) -> str:
         return linear
     if challenger.serving:
         return f"{challenger.status} The estimate and the advice are the linear learner's."
-    return f"{linear} {challenger.status}"
+    return challenger.status

@@ -91,4 +91,4 @@ def mount(workers: Workers) -> None:
     def dispatch(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:
         return (theirs if environ.get("PATH_INFO") in _LEFT_TO_THE_PACKAGE else ours)(environ, start_response)
 
-    app.wsgi_app = dispatch  # type: ignore[method-assign,assignment]
+    app.wsgi_app = dispatch  # type: ignore[method-assign]

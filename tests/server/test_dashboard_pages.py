@@ -1,3 +1,4 @@
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -40,3 +41,11 @@ def test_the_page_answers_while_the_model_is_busy_and_names_an_outage(served, fa
     with worker.session.model.use(), ThreadPoolExecutor() as other:
         page = other.submit(client.get, "/projects/1").result(30).text
     assert 'class="alert"' in page and "<strong>4</strong> of 10 tasks" in page
+
+
+def test_what_co_testing_labels_by_itself_is_listed_for_audit(served, fake, featurizer):
+    served.cache = featurizer.cache
+    served.options(strategy="co-testing", encoder=featurizer.encoder_name)
+    fake.add(*toy.documents(120), annotated=60)
+    client = create_app(served.workers(), Access()).test_client()
+    eventually(lambda: re.search(r"Taken as: \w+\(.+ → .+\)", client.get("/projects/1").text))
