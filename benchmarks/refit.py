@@ -17,7 +17,7 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from backend.features.table import joined
-from backend.learners.linear import PENALTY
+from backend.learners.linear import penalty
 from backend.loop import shortlist
 from backend.loop.labels import with_predictions
 from backend.loop.loop import Loop
@@ -51,7 +51,7 @@ def reference(loop, pool, corpus):
     )
     results = []
     for form in forms:
-        model, matrix = LogisticRegression(C=1 / PENALTY), form(examples.table)
+        model, matrix = LogisticRegression(C=1 / penalty(len(classes))), form(examples.table)
         seconds, _ = timed(lambda model=model, matrix=matrix: model.fit(matrix, classes))
         for rows in np.array_split(np.arange(len(pool)), len(pool) // 2_000 + 1):
             matrix = form(pool.take(rows))

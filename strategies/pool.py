@@ -23,7 +23,7 @@ class Pool:
     distribution: Matrix
     """(pair, outcome): each row sums to 1. Column 0 is `none`."""
     seen: Vector
-    """(outcome,): how many labelled pairs have it."""
+    """(outcome,): how many labelled pairs have its relation, or the rarest of its relations."""
     embed: Callable[[Indices], Matrix]
     """Gives the model's features of some pairs. Called only by strategies that measure distances."""
     word_means: Callable[[], tuple[Matrix, Matrix]]

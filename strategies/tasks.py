@@ -6,11 +6,13 @@ from strategies.pool import Indices, Matrix, Pool, Vector
 
 READING = 3.0
 """Reading a task costs about as much as judging this many pairs."""
+ENTITY_DOUBT = 0.5
+"""A likely mistake in the entities is worth this much of a pair that is a toss-up."""
 
 
 def task_values(pool: Pool, scores: Vector) -> Vector:
     """Value for effort, from pair scores in [0, 1]. A plain sum would only pick long sentences."""
-    doubt = 0.0 if pool.entity_doubt is None else pool.entity_doubt
+    doubt = 0.0 if pool.entity_doubt is None else ENTITY_DOUBT * pool.entity_doubt
     values: Vector = (pool.summed(scores) + doubt) / (pool.pair_counts + READING)
     return values
 

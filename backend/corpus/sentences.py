@@ -12,6 +12,7 @@ LONGEST_SENTENCE = 2_000
 """A run of text with no sentence end, such as a table, is cut into pieces of at most this length."""
 
 _WIDE_END = re.compile(r"[。！？]+[”’」』）】]*")
+_INITIAL = re.compile(r"(?<![A-Za-z])[A-Z]\.(?= ?[A-Z]\.)")
 _TITLE = re.compile(r"《[^《》]{1,60}》")
 
 
@@ -44,6 +45,7 @@ def _cuts(text: str) -> tuple[int, ...]:
         if (found := flat.find(stripped := sentence.strip(), position)) >= 0:
             position = found + len(stripped)
             cuts.add(position)
+    cuts.difference_update(match.end() for match in _INITIAL.finditer(text))
     for title in _TITLE.finditer(text):
         cuts.difference_update(range(title.start() + 1, title.end()))
     return tuple(_bounded(text, sorted(cuts)))

@@ -16,7 +16,7 @@ from backend.learners.outcomes import YES, Outcomes, Prediction, masked_softmax
 from backend.progress import Progress, silent
 from label_config import Schema
 
-PENALTY = 0.03
+_PENALTY = 0.03
 _BALANCE = 0.25
 """How much of the log of the outcomes' frequencies is kept out of the weights (Menon et al. 2021)."""
 _EMBEDDING = 128
@@ -64,7 +64,9 @@ class LinearLearner:
         }
         start = self._warm_start(rows, outcomes, design, len(table))
         gram = _gram(dense, lexical, len(outcomes), steps=15 if start.any() else 50)
-        found = minimise(lambda each: gram(each @ coupling), loss, start, penalty=PENALTY, tolerance=5e-3)
+        found = minimise(
+            lambda each: gram(each @ coupling), loss, start, penalty=penalty(len(table)), tolerance=5e-3
+        )
         self.outcomes, self.design, self._last = outcomes, design, (rows, found)
         self._dense, self._lexical = ((found @ coupling).T @ dense).T, lexical.T @ (found @ coupling)
         progress("Learning relations", 1, 1)
@@ -128,6 +130,11 @@ class LinearLearner:
             width = len(outcomes) if same else self._classes + 1
             start[new, :width] = old[previous, :width]
         return start
+
+
+def penalty(pairs: int) -> float:
+    """The weight of the ridge. Many labels hold more mistakes, which a weak one would let the model learn."""
+    return _PENALTY * max(1, pairs / 2_000)
 
 
 def _coupling(outcomes: Outcomes) -> Floats:

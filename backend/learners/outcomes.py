@@ -14,7 +14,7 @@ from backend.arrays import Bools, Floats, Ints
 YES, NO, UNKNOWN = 1, 0, -1
 """A label array is int8, (pair, class), with these values."""
 
-DRAW_ABOVE = 0.33
+DRAW_ABOVE = 0.4
 """Arrows are drawn when some relation is this likely. F1 peaks below one half (Lipton et al. 2014)."""
 
 

@@ -8,6 +8,7 @@ from backend.arrays import Floats, Ints
 from backend.features.pooling import GIST
 from backend.features.table import PairTable, joined
 from backend.learners.base import Learner
+from backend.learners.outcomes import YES, Outcomes
 from backend.loop.examples import Examples
 from backend.loop.tables import Reading
 from label_config import Schema
@@ -25,7 +26,6 @@ def pool_of(
 ) -> Pool:
     table = joined([reading.table for reading in readings], schema)
     prediction = learner.predict(table)
-    agreeing = prediction.outcomes.agreeing(examples.labels, examples.table.allowed)
     doubt = np.array([reading.doubt for reading in readings])
 
     def embed(rows: Ints) -> Floats:
@@ -40,9 +40,16 @@ def pool_of(
         tasks=len(readings),
         owners=np.repeat(np.arange(len(readings)), [len(reading.table) for reading in readings]),
         distribution=prediction.distribution,
-        seen=np.bincount(agreeing.argmax(axis=1), minlength=agreeing.shape[1]).astype(np.float64),
+        seen=_seen(examples.labels, prediction.outcomes, schema),
         embed=embed,
         word_means=word_means,
         entity_doubt=doubt if doubt.any() else None,
         views=views(examples, table) if views and len(table) else None,
     )
+
+
+def _seen(labels: Ints, outcomes: Outcomes, schema: Schema) -> Floats:
+    relations = np.array([each.relation for each in schema.classes])
+    by_class = (relations[:, None] == relations) @ (labels == YES).sum(axis=0)
+    seen: Floats = np.where(outcomes.members, by_class, float(len(labels))).min(axis=1)
+    return seen

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
 from strategies import NAMES
+from strategies.auto import auto, rarity
 from strategies.badge import residuals
 from strategies.cold_start import cold_start
 from strategies.criteria import fused_scores, layered
@@ -71,7 +72,19 @@ def test_badge_s_residual_is_the_gradient_at_the_likeliest_outcome():
 
 def test_a_task_is_worth_its_pairs_and_its_entity_doubt_for_its_effort():
     pool = pool_of(ROWS, owners=[0, 0, 1], tasks=3, entity_doubt=np.array([0, 0, 1.5]))
-    assert task_values(pool, np.array([1, 0.5, 1])) == pytest.approx([1.5 / 5, 1 / 4, 1.5 / 3])
+    assert task_values(pool, np.array([1, 0.5, 1])) == pytest.approx([1.5 / 5, 1 / 4, 0.75 / 3])
+
+
+def test_rarity_is_the_expected_weight_of_a_pair_s_relation():
+    # The mean count is 13, so the weights are 1 and ((1 + 3) / (13 + 3)) ** -0.6.
+    weights = rarity(np.array([[0.5, 0.5, 0], [0.9, 0, 0.1], [0, 0.5, 0.5]]), np.array([99, 25, 1]))
+    assert weights == pytest.approx([1, 4**0.6, (1 + 4**0.6) / 2])
+
+
+def test_auto_takes_one_of_each_kind_of_close_call_before_a_second_or_a_sure_one():
+    distribution = [[0.5, 0.5]] * 3 + [[0.6, 0.4], [0.99, 0.01]]
+    front = auto(pool_of(distribution, [[1, 0, 0]] * 3 + [[0, 1, 0], [0, 0, 1]]), 2, rng())
+    assert front[0] < 3 and front[1] == 3
 
 
 def test_a_cold_start_visits_every_cluster():
