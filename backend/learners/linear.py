@@ -16,7 +16,7 @@ from backend.learners.outcomes import YES, Outcomes, Prediction, masked_softmax
 from backend.progress import Progress, silent
 from label_config import Schema
 
-_PENALTY = 0.03
+PENALTY = 0.03
 _BALANCE = 0.25
 """How much of the log of the outcomes' frequencies is kept out of the weights (Menon et al. 2021)."""
 _EMBEDDING = 128
@@ -134,7 +134,7 @@ class LinearLearner:
 
 def penalty(pairs: int) -> float:
     """The weight of the ridge. Many labels hold more mistakes, which a weak one would let the model learn."""
-    return _PENALTY * max(1, pairs / 2_000)
+    return PENALTY * max(1, pairs / 2_000)
 
 
 def _coupling(outcomes: Outcomes) -> Floats:
