@@ -80,7 +80,7 @@ class Reader:
         return np.array(found.ids), np.array(found.offsets) - 1
 
     def _sample(self, pair: Pair, ids: Ints, spans: Ints) -> Sample:
-        bounds = np.array([_ends(spans, pair.local(each)) for each in (pair.first, pair.second)]).ravel()
+        bounds: Ints = np.ravel([_ends(spans, pair.local(each)) for each in (pair.first, pair.second)])
         if len(ids) > self._most:
             kept = _nearest(bounds, len(ids), self._most)
             ids, bounds = ids[kept], np.searchsorted(kept, bounds)

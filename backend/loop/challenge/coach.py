@@ -1,0 +1,156 @@
+"""Has the deep learner trained and compared when either is due, and keeps the record."""
+
+import logging
+import tempfile
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Event, Thread
+
+import numpy as np
+
+from backend.loop.challenge import schedule
+from backend.loop.challenge.exchange import Judge, Train, write_examples
+from backend.loop.challenge.marks import Marks, marks_of
+from backend.loop.challenge.process import JobError, Process
+from backend.loop.challenge.record import Record, Trained, clear_away, read_record, write_record
+from backend.loop.examples import Examples
+
+log = logging.getLogger(__name__)
+
+RETRY = 30.0
+"""Seconds before a failed job is tried again. For training it doubles each time, up to about an hour."""
+
+
+@dataclass
+class _Run:
+    model: Trained
+    over: Event = field(default_factory=Event)
+    error: Exception | None = None
+
+
+class Coach:
+    """For one thread, which its steps may hold up. Others may read its public attributes."""
+
+    def __init__(self, name: str, folder: Path, trainer: Process, scorer: Process) -> None:
+        self.folder = folder
+        self.record = read_record(folder)
+        if self.record.latest and self.record.latest.learner != name:
+            self.record = Record()
+        self._name = name
+        self._trainer = trainer
+        self._scorer = scorer
+        self._examples: Examples | None = None
+        self._marks: Marks = {}
+        self._changed_at = time.monotonic()
+        self._training: _Run | None = None
+        self._failures, self._not_before = 0, 0.0
+        self.failure: str | None = None
+        self._judging = False
+        self._keep(self.record)
+
+    @property
+    def activity(self) -> str:
+        if training := self._training:
+            return f"training on {len(training.model.learnt):,} tasks, {self._trainer.progress:.0%} done"
+        if self._judging:
+            return "being compared with the linear learner"
+        due = schedule.next_training(self.record, self._marks)
+        return f"to be trained at {due:,} labelled tasks with a pair (now {len(self._marks):,})"
+
+    def follow(self, examples: Examples) -> None:
+        """Takes in new labels. A model that they have outdated stops serving."""
+        if examples is not self._examples:
+            self._examples, self._marks, self._changed_at = examples, marks_of(examples), time.monotonic()
+        if self.record.champion and schedule.is_outdated(self.record.champion, self._marks):
+            self._keep(Record(latest=self.record.latest))
+
+    def step(self, examples: Examples) -> None:
+        """Comes after `follow`, with the same examples. Raises JobError if a comparison fails."""
+        if self._training and self._training.over.is_set():
+            self._finish_training(self._training)
+        models, held = schedule.contest(self.record, self._marks)
+        if not models and self.record.champion:
+            self._keep(Record(latest=self.record.latest))
+        if models and schedule.verdict_is_due(self.record, held, self._marks):
+            self._judge(examples, models, held)
+        if self.record.champion is None:
+            self._scorer.let_go()
+        now = time.monotonic()
+        free = not self._training and now >= self._not_before
+        if free and schedule.training_is_due(self.record, self._marks, now - self._changed_at):
+            self._start_training(examples)
+
+    def forget(self) -> None:
+        self._keep(Record())
+
+    def wait(self) -> None:
+        """Until no training thread is left. Close the trainer first."""
+        if self._training:
+            self._training.over.wait()
+
+    def _judge(self, examples: Examples, models: list[Trained], held: Marks) -> None:
+        self._judging = True
+        try:
+            with self._written(examples) as path:
+                job = Judge(
+                    examples=path,
+                    models=[self.folder / model.folder for model in models],
+                    seen=[task for model in models for task in model.learnt],
+                    held=list(held),
+                    serving=self.record.champion is not None,
+                )
+                verdict = self._scorer.run(job).verdict
+        finally:
+            self._judging = False
+        winner = next((model for model in models if verdict and model.folder == verdict.winner), None)
+        self._keep(Record(latest=self.record.latest, champion=winner, verdict=verdict, judged=held))
+
+    def _start_training(self, examples: Examples) -> None:
+        learnt = schedule.to_learn(self.record, self._marks)
+        name = f"model-{uuid.uuid4().hex[:12]}"
+        model = Trained(learner=self._name, folder=name, learnt=learnt, available=len(self._marks))
+        start = self.folder / self.record.latest.folder if self.record.latest else None
+        run = _Run(model)
+
+        def train() -> None:
+            try:
+                with self._written(examples.where(np.isin(examples.tasks, list(learnt)))) as path:
+                    self._trainer.run(Train(examples=path, start=start, out=self.folder / model.folder))
+            except Exception as error:
+                run.error = error
+            finally:
+                self._trainer.let_go()
+                run.over.set()
+
+        self._training, self.failure = run, None
+        # An executor's thread would keep the interpreter from exiting until the training is over.
+        Thread(target=train, name="challenger-training", daemon=True).start()
+
+    def _finish_training(self, run: _Run) -> None:
+        self._training = None
+        if run.error is None:
+            self._failures = 0
+            self._keep(self.record.model_copy(update={"latest": run.model, "judged": {}}))
+            return
+        self._not_before = time.monotonic() + RETRY * 2 ** min(self._failures, 7)
+        self._failures += 1
+        self.failure = f"Training {self._name} failed, and will be tried again: {run.error}"
+        log.warning("%s", self.failure)
+        self._keep(Record() if isinstance(run.error, JobError) and run.error.damaged else self.record)
+
+    @contextmanager
+    def _written(self, examples: Examples) -> Iterator[Path]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=self.folder, ignore_cleanup_errors=True) as name:
+            write_examples(Path(name), examples)
+            yield Path(name)
+
+    def _keep(self, record: Record) -> None:
+        self.record = record
+        write_record(self.folder, record)
+        if not self._training:
+            clear_away(self.folder, record)

@@ -1,0 +1,35 @@
+"""The model that a backend has promoted, for use outside that backend."""
+
+import logging
+from pathlib import Path
+
+from safetensors import SafetensorError
+
+from backend.features.featurizer import Featurizer
+from backend.learners.base import Learner
+from backend.learners.deep import make_deep_learner
+from backend.learners.deep.blend import Blend
+from backend.loop.challenge.marks import marks_of
+from backend.loop.challenge.record import read_record, record_folder
+from backend.loop.challenge.schedule import is_outdated
+from backend.loop.examples import Examples
+from label_config import Schema
+
+log = logging.getLogger(__name__)
+
+
+def promoted_learner(
+    folder: Path, schema: Schema, featurizer: Featurizer, linear: Learner, examples: Examples
+) -> Learner:
+    """What serves according to a challenger's `folder`. `linear` has been fitted on `examples`."""
+    home = record_folder(folder, schema, featurizer)
+    record = read_record(home)
+    if record.champion is None or is_outdated(record.champion, marks_of(examples)):
+        return linear
+    deep = make_deep_learner(record.champion.learner, schema, featurizer.encoder_name)
+    try:
+        deep.restore(home / record.champion.folder)
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        log.warning("The promoted %s cannot be read (%s), so the linear learner is used.", deep.name, error)
+        return linear
+    return Blend(linear, deep) if record.blended else deep

@@ -1,0 +1,132 @@
+"""What holds for all four learners."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from backend.learners.deep import r_bert
+from backend.learners.deep.body import Recipe
+from backend.learners.outcomes import NO, UNKNOWN, YES
+from backend.learners.registry import make_learner
+from backend.loop.extractor import Extractor
+from backend.loop.loop import Loop
+from backend.loop.settings import LEARNERS, LoopSettings
+from strategies import NAMES
+from tests import toy
+from tests.deep import examples_of, hurried
+
+WORKS_FOR, FOUNDED = (toy.SCHEMA.column(name, backward=False) for name in ("works_for", "founded"))
+TRAIN, TEST = toy.documents(260)[:200], toy.documents(260)[200:]
+
+
+@pytest.fixture(scope="module", params=LEARNERS)
+def name(request):
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def test(featurizer):
+    return examples_of(TEST, featurizer)
+
+
+@pytest.fixture(scope="module")
+def loop(name, featurizer):
+    """Fitted. Two in three "works for" are unknown, which a learner must not take for a no."""
+    loop = Loop(toy.SCHEMA, featurizer, LoopSettings(learner=name))
+    for document in TRAIN:
+        if document.id % 3 and any(each.label == "works_for" for each in document.relations):
+            relations = tuple(each for each in document.relations if each.label != "works_for")
+            document = replace(document, relations=relations, unknown=frozenset({"works_for"}))
+        loop.put([document])
+    loop.put(document.unlabelled() for document in TEST)
+    loop.encode(loop.backlog(1_000))
+    with pytest.MonkeyPatch.context() as patch:
+        # The tiny encoder has random weights, and needs more steps than a pretrained one.
+        patch.setattr(r_bert, "Recipe", lambda **given: Recipe(**given | {"least_steps": 450}))
+        loop.refit()
+    return loop
+
+
+def test_draws_the_right_arrows_though_most_labels_of_a_relation_are_unknown(loop, test):
+    assert (loop.examples.labels[:, WORKS_FOR] == UNKNOWN).sum() > (
+        loop.examples.labels[:, WORKS_FOR] == YES
+    ).sum()
+    right = (loop.learner.predict(test.table).drawn() == (test.labels == YES)).all(axis=1)
+    assert right.mean() >= 0.9
+    assert right[test.labels[:, WORKS_FOR] == YES].mean() >= 0.8
+
+
+def test_draws_two_relations_on_one_pair(loop, test):
+    both = (test.labels[:, [WORKS_FOR, FOUNDED]] == YES).all(axis=1)
+    assert both.any()
+    assert loop.learner.predict(test.table).drawn()[both][:, [WORKS_FOR, FOUNDED]].mean() >= 0.9
+
+
+def test_gives_a_distribution_with_nothing_on_what_the_constraints_rule_out(loop, test):
+    prediction = loop.learner.predict(test.table)
+    assert prediction.distribution.sum(axis=1) == pytest.approx(1, abs=1e-4)
+    assert not prediction.probabilities[~test.table.allowed].any()
+
+
+def test_a_pair_scores_the_same_alone_as_among_longer_ones(loop, test):
+    shortest = np.array([np.argmin([len(pair.passage) for pair in test.table.pairs])])
+    among = loop.learner.embed(test.table)[shortest]
+    alone = loop.learner.embed(examples_of(TEST, loop.featurizer).table.take(shortest))
+    assert np.linalg.norm(alone - among) < 0.03 * np.linalg.norm(among)
+
+
+@pytest.mark.parametrize("strategy", NAMES)
+def test_serves_every_strategy(loop, strategy):
+    other = Loop(toy.SCHEMA, loop.featurizer, LoopSettings(strategy=strategy))
+    other.put(loop.documents.values())
+    other.encode(other.backlog(1_000))
+    other.refit()
+    other.learner = loop.learner
+    order = other.rank(5)
+    assert len(set(order)) == 5
+    assert set(order) <= {document.id for document in TEST}
+
+
+def test_a_saved_model_predicts_the_same_and_holds_no_pickle(loop, test, tmp_path):
+    loop.extractor.save(tmp_path)
+    assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+    loaded = Extractor.load(tmp_path, loop.featurizer.cache).learner
+    expected = loop.learner.predict(test.table).distribution
+    assert loaded.predict(test.table).distribution == pytest.approx(expected, abs=1e-5)
+
+
+def test_without_labels_it_draws_nothing_and_can_be_saved(name, featurizer, test, tmp_path):
+    learner, empty = make_learner(name, toy.SCHEMA, featurizer), examples_of([], featurizer)
+    with hurried():
+        learner.fit(test.table, test.labels)
+    assert len(learner.predict(empty.table).distribution) == len(learner.embed(empty.table)) == 0
+    learner.fit(empty.table, empty.labels)
+    learner.save(tmp_path)
+    learner.restore(tmp_path)
+    prediction = learner.predict(test.table)
+    assert not prediction.drawn().any()
+    assert not prediction.distribution.argmax(axis=1).any()
+    assert len(learner.embed(test.table)) == len(test.table)
+
+
+def test_the_same_seed_gives_the_same_model_and_progress_ends_complete(name, featurizer, test):
+    reports, results = [], []
+    for _ in range(2):
+        learner = make_learner(name, toy.SCHEMA, featurizer, seed=3)
+        with hurried():
+            learner.fit(test.table, test.labels, lambda *report: reports.append(report))
+        results.append(learner.predict(test.table).distribution)
+    assert np.array_equal(*results)
+    assert reports[-1][1] == reports[-1][2] > 0
+
+
+def test_withdrawn_labels_leave_no_trace(name, featurizer, test):
+    edited = np.full_like(test.labels, NO)
+    used, fresh = (make_learner(name, toy.SCHEMA, featurizer) for _ in range(2))
+    with hurried():
+        used.fit(test.table, test.labels)
+        for learner in (used, fresh):
+            learner.fit(test.table, edited)
+    expected = fresh.predict(test.table).distribution
+    assert used.predict(test.table).distribution == pytest.approx(expected, abs=0.02)

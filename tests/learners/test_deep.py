@@ -1,0 +1,128 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from tokenizers import Tokenizer
+
+from backend.corpus.document import Document, Entity
+from backend.corpus.pairs import all_pairs
+from backend.errors import InputError, RelloopError
+from backend.learners.deep import make_deep_learner
+from backend.learners.deep.blend import mixed
+from backend.learners.deep.body import Dropout, Recipe
+from backend.learners.deep.inputs import Reader
+from backend.learners.deep.training import Lesson, outcome_loss, train
+from backend.learners.outcomes import YES, Outcomes, Prediction
+from backend.progress import silent
+from tests import toy
+from tests.deep import examples_of, hurried
+
+
+@pytest.fixture(scope="module")
+def read(tiny_encoder):
+    """The tokens that a model gets for a document's first pair, and where the entities are in them."""
+    reader = Reader(str(tiny_encoder), toy.SCHEMA, markers=True)
+    tokenizer = Tokenizer.from_file(str(tiny_encoder / "tokenizer.json"))
+
+    def read(document):
+        [sample] = reader.samples(all_pairs(document, window=99)[:1])
+        return [tokenizer.id_to_token(each) for each in sample.ids], sample.bounds
+
+    return read
+
+
+def test_entities_are_marked_as_in_r_bert(read):
+    tokens, bounds = read(toy.marked("[Chen Wei|Person] works for [Quill|Company]."))
+    assert " ".join(tokens) == "[CLS] $ Chen Wei $ works for # Quill # . [SEP]"
+    assert bounds == (1, 4, 7, 9)
+
+
+def test_nested_entities_get_nested_markers(read):
+    entities = Entity("a", 0, 10, "Company"), Entity("b", 0, 5, "Person")
+    assert " ".join(read(Document(1, "Zenda Labs", entities))[0]) == "[CLS] $ # Zenda # Labs $ [SEP]"
+
+
+@given(st.lists(st.integers(0, 400), min_size=4, max_size=4))
+def test_a_long_passage_keeps_both_entities_and_the_words_beside_them(read, lengths):
+    before, inside, between, after = ("we " * length for length in lengths)
+    text = f"{before}[Chen {inside}Wei|Person] works {between}for [Quill|Company] today {after}"
+    tokens, (a, b, c, d) = read(toy.marked(text))
+    assert len(tokens) <= 124
+    assert tokens[a : a + 2] + tokens[b - 1 : b + 2] == ["$", "Chen", "Wei", "$", "works"]
+    assert tokens[c - 1 : d + 2] == ["for", "#", "Quill", "#", "today"]
+
+
+def test_the_loss_is_that_of_the_agreeing_outcomes_among_the_permitted():
+    scores = torch.tensor([[1.0, 2.0, 5.0, 100.0]]).log()
+    permitted, agreeing = torch.tensor([[[1, 1, 1, 0]], [[1, 1, 0, 0]]]).bool()
+    assert float(outcome_loss(scores, permitted, agreeing)) == pytest.approx(-np.log(3 / 8))
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    torch.manual_seed(0)
+    dropped = Dropout(0.25)(torch.ones(100_001))
+    assert float((dropped == 0).float().mean()) == pytest.approx(0.25, abs=0.01)
+    assert float(dropped.mean()) == pytest.approx(1, abs=0.01)
+
+
+def test_training_stops_early_and_returns_to_the_best_epoch():
+    network, scores, weights = torch.nn.Linear(1, 1), iter([0.2, 0.9, 0.5, 0.4, 1.0]), []
+
+    def validate():
+        weights.append(network.weight.item())
+        return next(scores), 0.0
+
+    train(
+        network,
+        Recipe(rate=0.1, epochs=20, least_steps=1, patience=2),
+        Lesson(np.arange(4), np.arange(0), np.ones(4)),
+        loss=lambda rows: network.weight.sum(),
+        validate=validate,
+        rng=np.random.default_rng(0),
+        progress=silent,
+    )
+    assert len(set(weights)) == 4
+    assert network.weight.item() == weights[1]
+
+
+def test_a_warm_start_is_shorter_keeps_what_it_knew_and_takes_on_a_new_combination(tiny_encoder, tmp_path):
+    documents = toy.documents(160)
+    single = [each for each in documents if "still runs" not in each.text]
+    learner, totals = make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder)), []
+    for each in (examples_of(single), every := examples_of(documents)):
+        learner.fit(each.table, each.labels, lambda step, done, total: done == total and totals.append(total))
+        learner.save(tmp_path)
+        learner = make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder))
+        learner.restore(tmp_path)
+    assert totals[1] < totals[0] / 2
+    assert np.array_equal(learner.predict(every.table).drawn(), every.labels == YES)
+
+
+def test_the_weights_of_another_learner_are_refused(tiny_encoder, tmp_path):
+    learner, examples = make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder)), examples_of(toy.documents(9))
+    with hurried():
+        learner.fit(examples.table, examples.labels)
+    learner.save(tmp_path)
+    with pytest.raises(ValueError, match="does not hold the weights of att-blstm"):
+        make_deep_learner("att-blstm", toy.SCHEMA, str(tiny_encoder)).restore(tmp_path)
+
+
+def test_no_encoder_and_a_missing_one_are_explained(tmp_path):
+    with pytest.raises(InputError, match=r'"cnn".*--encoder'):
+        make_deep_learner("cnn", toy.SCHEMA, None)
+    examples = examples_of(toy.documents(9))
+    with pytest.raises(RelloopError, match="cannot start from"):
+        make_deep_learner("cnn", toy.SCHEMA, str(tmp_path)).fit(examples.table, examples.labels)
+
+
+def test_predictions_over_different_outcomes_are_mixed_by_outcome():
+    plain = Prediction(np.array([[0.2, 0.8, 0.0]]), Outcomes.seen_in(np.zeros((0, 2))))
+    both = replace(
+        plain, distribution=np.array([[0, 0, 0.4, 0.6]]), outcomes=Outcomes.seen_in(np.ones((1, 2)))
+    )
+    average = mixed(plain, both, 0.5)
+    assert average.distribution[0] == pytest.approx([0.1, 0.4, 0.2, 0.3])
+    assert average.probabilities[0] == pytest.approx([0.7, 0.5])
