@@ -98,7 +98,7 @@ def quick_model(live: LiveProject, cache: Path) -> Model:
 
 
 def trained_extractor(live: LiveProject, cache: Path, progress: Progress = silent) -> Extractor:
-    """What the backend's linear learner and tagger know, fitted again, and a deep learner that it promoted."""
+    """What the backend's linear learner and tagger know, fitted again, and any promoted deep learner."""
     challenged = live.options.loop_settings().learner != "linear" or has_gpu()
     promoted = model_folder(live, cache) if challenged else None
     settings = replace(live.options.loop_settings(), learner="linear", strategy="auto")
