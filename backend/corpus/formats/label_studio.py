@@ -48,7 +48,9 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
         for each in parsed.predictions or ()
         if not str(each.model_version).startswith(_LIVE_VERSIONS)
     ]
-    results = [[] if each is None else each for each in votes or [next(filter(_has_spans, offered), [])]]
+    results: list[Any] = [
+        [] if each is None else each for each in votes or [next(filter(_has_spans, offered), [])]
+    ]
     for item in _items(results):
         _check_type(item)
     schema = source.schema or _schema_of(results)
