@@ -19,12 +19,12 @@ from backend.loop.questions.search import tasks_with
 from backend.loop.questions.target import relation_named
 from backend.progress import Progress, silent
 from backend.project.ask_answers import companion_answers, companions, current_questions, mark
-from backend.project.ask_question import CONFIG, VERSION, Question, question_task
+from backend.project.ask_question import CONFIG, VERSION, Question, highlights, question_task, read_question
 from backend.project.live import LiveProject
 from backend.project.mirror import Mirror
 from backend.project.model import encoder_for, pair_problem
 from backend.studio.errors import UnavailableError
-from backend.studio.values import Project
+from backend.studio.values import NewPrediction, Project
 
 log = logging.getLogger(__name__)
 
@@ -54,6 +54,7 @@ class Standing:
     no: int
     counted: int
     """Towards the budget."""
+    waiting: int
     finding_examples: bool
 
 
@@ -80,12 +81,14 @@ class Asking:
         away = False
         for poll in count():
             try:
-                questions = current_questions(self._live, self._mirror, audit=poll % _POLLS_AN_AUDIT == 0)
+                questions = self._read(audit=poll % _POLLS_AN_AUDIT == 0)
                 away = False
                 if questions != seen:
-                    added, seen = self._top_up(questions), questions
-                    yield self._standing(questions)
-                    if not added and not any(each.waiting for each in questions):
+                    # Read again at once, so that what was added is highlighted before anyone gets it.
+                    now = self._read(audit=False) if self._top_up(questions) else questions
+                    seen = questions
+                    yield self._standing(now)
+                    if not any(each.waiting for each in now):
                         return
             except UnavailableError as error:
                 if not away:
@@ -195,16 +198,26 @@ class Asking:
             question_task(pair, texts[pair.task].text, self._relation, example=example) for pair in pairs
         ]
         self._live.studio.import_tasks(self.companion.id, tasks)
-        if self.companion.model_version != VERSION:
-            # The editor shows the highlights only under the project's version, which must exist first.
-            self.companion = self._live.studio.update_project(self.companion.id, model_version=VERSION)
         return True
+
+    def _read(self, *, audit: bool) -> list[Question]:
+        studio = self._live.studio
+        questions = current_questions(self._live, self._mirror, audit=audit)
+        # An import that meets a lock on SQLite is retried by Label Studio without its predictions.
+        for task in self._mirror.tasks.values():
+            if not (task.predictions or task.annotations) and (question := read_question(task)):
+                studio.create_prediction(NewPrediction(task.id, highlights(question.subject), 0, VERSION))
+        if self.companion.model_version != VERSION and any(each.waiting for each in questions):
+            # The editor shows highlights only under the project's version, which must exist first.
+            self.companion = studio.update_project(self.companion.id, model_version=VERSION)
+        return questions
 
     def _standing(self, questions: list[Question]) -> Standing:
         answered = [each for each in questions if each.answer]
         yes = sum(_is_yes(each.answer) for each in questions if each.answer)
         counted = sum(not each.subject.example for each in answered)
-        return Standing(yes, len(answered) - yes, counted, self.loop.needs_examples)
+        waiting = sum(each.waiting for each in questions)
+        return Standing(yes, len(answered) - yes, counted, waiting, self.loop.needs_examples)
 
 
 def _is_yes(answer: Answer) -> bool:

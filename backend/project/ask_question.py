@@ -9,6 +9,7 @@ from pydantic import BaseModel, ValidationError
 from backend.corpus.annotation import deciding
 from backend.corpus.document import Answer, Span, text_digest
 from backend.corpus.pairs import Pair
+from backend.corpus.results import Item
 from backend.errors import RelloopError
 from backend.studio.values import Task
 from label_config import RelationType
@@ -52,6 +53,8 @@ class Subject(_Stamp, frozen=True):
     relation: str
     head: Span
     tail: Span
+    shown: tuple[Span, Span]
+    """The same two, within the passage that the question shows."""
     example: bool
     """It was asked to find the first examples."""
 
@@ -77,21 +80,11 @@ def question_task(pair: Pair, text: str, relation: RelationType, *, example: boo
         relation=relation.name,
         head=head.span,
         tail=tail.span,
+        shown=(pair.local(head), pair.local(tail)),
         example=example,
     )
     arrow = "↔" if relation.symmetric else "→"
     choices = list(_MEANINGS)[: 4 if either_way else 2]
-    spans = [
-        {
-            "id": role,
-            "type": "labels",
-            "from_name": "role",
-            "to_name": "text",
-            "readonly": True,
-            "value": {"start": start, "end": end, "text": pair.passage[start:end], "labels": [role]},
-        }
-        for role, (start, end) in (("from", pair.local(head)), ("to", pair.local(tail)))
-    ]
     return {
         "data": {
             "question": f"{relation.name}: {pair.text_of(head)} {arrow} {pair.text_of(tail)}?",
@@ -99,8 +92,23 @@ def question_task(pair: Pair, text: str, relation: RelationType, *, example: boo
             "options": [{"value": choice, "hotkey": str(key)} for key, choice in enumerate(choices, 1)],
             "relloop": subject.model_dump(mode="json"),
         },
-        "predictions": [{"model_version": VERSION, "result": spans}],
+        "predictions": [{"model_version": VERSION, "result": highlights(subject)}],
     }
+
+
+def highlights(subject: Subject) -> list[Item]:
+    """The prediction that marks the two entities."""
+    return [
+        {
+            "id": role,
+            "type": "labels",
+            "from_name": "role",
+            "to_name": "text",
+            "readonly": True,
+            "value": {"start": start, "end": end, "labels": [role]},
+        }
+        for role, (start, end) in zip(("from", "to"), subject.shown, strict=True)
+    ]
 
 
 def read_question(task: Task) -> Question | None:

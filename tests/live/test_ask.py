@@ -117,8 +117,11 @@ def test_co_testing_starts_from_drawn_arrows_stops_on_ctrl_c_and_resumes(
     audit = Path(re.search(r"are in (.+\.jsonl)", printed())[1]).read_text()
     assert "non-relation approximation" in {json.loads(line)["why"] for line in audit.splitlines()}
 
+    # A locked SQLite makes Label Studio drop an import's predictions.
+    studio.delete_prediction(list(studio.tasks(companion))[-1].predictions[0].id)
     with asking(project, *options) as (process, resumed, printed):
         assert resumed == companion
+        assert all(each.predictions for each in studio.tasks(companion))
         annotators[0].skip(annotators[0].next(companion))
         for _ in range(7):
             answer_by_api(annotators[0], companion, gold)

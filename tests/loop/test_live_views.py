@@ -1,6 +1,7 @@
 """Co-testing over all relations, and the features of its views."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -119,3 +120,12 @@ def test_a_missing_pipeline_or_one_without_a_parser_is_refused(tmp_path):
     spacy.blank("en").to_disk(tmp_path / "blank")
     with pytest.raises(InputError, match="no dependency parser"):
         syntax.load_parser(str(tmp_path / "blank"))
+
+
+def test_a_broken_pipeline_is_reported_once_and_the_queue_goes_on_without_paths(tmp_path):
+    loop = Loop(SCHEMA, Featurizer(None, tmp_path), replace(SETTINGS, syntax=str(tmp_path / "nowhere")))
+    loop.put(each if each.id <= 20 else each.unlabelled() for each in toy.documents(40))
+    loop.refit()
+    with pytest.raises(InputError, match="could not be loaded"):
+        loop.rank(3)
+    assert len(loop.rank(3)) == 3

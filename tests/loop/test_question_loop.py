@@ -9,7 +9,7 @@ import pytest
 from backend.corpus.document import Answer
 from backend.errors import InputError
 from backend.features.featurizer import Featurizer
-from backend.learners.outcomes import NO, UNKNOWN, YES
+from backend.learners.outcomes import DRAW_ABOVE, NO, UNKNOWN, YES
 from backend.loop.cotesting import QUESTION_STRATEGIES
 from backend.loop.loop import train
 from backend.loop.questions import pool as pool_module
@@ -159,7 +159,7 @@ def test_a_keyword_finds_pairs_that_it_stands_between_first():
 
 def test_an_example_sentence_finds_its_like(pool):
     loop = QuestionLoop(pool, "works_for")
-    loop.search([], ["The bakery employs my cousin."])
+    loop.search([], ["Wexford employs Mira since 2021."])
     assert [pair.between.strip() for pair in loop.likely_examples(5)] == ["employs"] * 5
 
 
@@ -208,5 +208,5 @@ def test_a_lower_best_threshold_draws_more_and_a_higher_one_changes_nothing(pool
         drawn = extractor.extract(list(pool.documents.values()))
         return [arrow.confidence for each in drawn for arrow in each.relations]
 
-    assert confidences(0.9) == confidences(0.33)
-    assert len(confidences(0.05)) > len(confidences(0.33))
+    assert confidences(0.9) == confidences(DRAW_ABOVE)
+    assert len(confidences(0.05)) > len(confidences(DRAW_ABOVE))

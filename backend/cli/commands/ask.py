@@ -70,14 +70,13 @@ def command(
             ending = "Stopped. The same command goes on from here."
             with suppress(KeyboardInterrupt):
                 for standing in asking.run():
-                    if shown is None and not asking.ending:
+                    if shown is None and standing.waiting:
                         out.print(f'Open {asking.link} and press "Label All Tasks".')
                         out.print("Answer with 1 (yes) or 2 (no), then Ctrl+Enter. Ctrl-C here stops.")
-                    if standing != shown:
-                        stage = f"{standing.counted} of {budget} questions"
-                        stage = "Finding five examples" if standing.finding_examples else stage
-                        out.print(f"{stage}: {standing.yes} yes, {standing.no} no.")
-                    shown = standing
+                    stage = f"{standing.counted} of {budget} questions"
+                    stage = "Finding five examples" if standing.finding_examples else stage
+                    if (line := f"{stage}: {standing.yes} yes, {standing.no} no.") != shown:
+                        out.print(shown := line)
                 ending = asking.ending
             out.print(ending)
             audit = history.folder / "questions" / f"automatic-{asking.companion.uid}.jsonl"

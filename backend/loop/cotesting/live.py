@@ -5,7 +5,7 @@ non-relation approximation and of answers by type.
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from backend.arrays import Floats, Ints
 from backend.corpus.pairs import Pair
+from backend.errors import InputError
 from backend.features.featurizer import Featurizer
 from backend.features.table import PairTable, joined
 from backend.learners.linear import LinearLearner
@@ -72,19 +73,16 @@ class LiveViews:
     def encode(self, pairs: Sequence[Pair]) -> None:
         if self._featurizer.ready:
             self._phrases.embed(map(phrase_of, pairs))
-        if self._paths:
-            self._paths.parse(pairs)
+        self._parse(pairs)
 
     def views(self, examples: Examples, table: PairTable) -> tuple[Floats, Floats]:
         """(pair, outcome) twice. Where the global view is not consulted, it repeats the local one."""
         fresh, self._examples = examples is not self._examples, examples
         embedded = table.dense is not None
-        if self._paths and (embedded or self._featurizer.encoder_name is None):
-            unparsed = (
-                pair for pair in (*examples.table.pairs, *table.pairs) if self._paths.get(pair) is None
-            )
+        if (paths := self._paths) and (embedded or self._featurizer.encoder_name is None):
+            unparsed = (pair for pair in (*examples.table.pairs, *table.pairs) if paths.get(pair) is None)
             # Without an encoder nothing runs in the background, so the parsing is done here, in portions.
-            self._paths.parse(islice(unparsed, _LATE if embedded else 20 * _LATE))
+            self._parse(islice(unparsed, _LATE if embedded else 20 * _LATE))
         known = self._with_self_trained(examples)
         self._learner.fit(known.table, known.labels)
         features = local_features(table, self._paths)
@@ -109,6 +107,15 @@ class LiveViews:
             self._self_trained.append(_SelfTrained(features.take(np.array([row])), labels))
         self._report(empty=not len(cotesting.contention(local, global_)))
         return local, global_
+
+    def _parse(self, pairs: Iterable[Pair]) -> None:
+        try:
+            if paths := self._paths:
+                paths.parse(pairs)
+        except InputError:
+            # Raised once: that ends a simulation, and a live queue reports it and goes on without paths.
+            self._paths = None
+            raise
 
     def _with_self_trained(self, examples: Examples) -> Examples:
         by_people = set(examples.tasks.tolist())

@@ -39,6 +39,8 @@ class Paths:
         for key in dict.fromkeys(map(path_key, pairs)):
             if key not in self._known:
                 waiting[key[0]].append(key)
+        if not waiting:
+            return
         with self._parsing:
             for parsed, keys in zip(load_parser(self._pipeline).pipe(waiting), waiting.values(), strict=True):
                 self._known.update({key: hashed(path_features(parsed, *key[1:])) for key in keys})
