@@ -16,6 +16,17 @@ from backend.project.live import LiveProject
 from backend.project.locks import writing
 from backend.project.reading import read_task
 from backend.studio.errors import NotFoundError
+from backend.studio.values import Project
+
+
+def check_overlap(project: Project) -> None:
+    """Label Studio serves half-annotated tasks first, which is the opposite of what we want."""
+    if project.maximum_annotations > 1:
+        raise InputError(
+            f"Project {project.id} asks for {project.maximum_annotations} annotations a task, "
+            "so autolabel cannot close one. "
+            "Ruled-out tasks stay at the back of the queue."
+        )
 
 
 def is_ruled_out(live: LiveProject, task: int) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 from backend.errors import InputError, RelloopError
 from backend.progress import Progress, silent
 from backend.project import versions
+from backend.project.autolabel import check_overlap
 from backend.project.credentials import Credentials
 from backend.project.history import History, Record
 from backend.project.live import LiveProject, load_project
@@ -60,9 +61,10 @@ def connect(
         old = our_backend(studio.backends(project.id), address.url)
         before = history.record(project.uid) or Record(project.uid, studio.url, False, Options())
         wanted = _merged(before.options, options, schema)
+        if wanted.autolabel:
+            check_overlap(project)
         working = old.url.rstrip("/") if old and old.connected else None
         url = address.url or working or history.note(*LAST_ADDRESS) or DEFAULT_URL
-        remember_settings(history, project)
         # The backend reads these as soon as Label Studio first calls it.
         history.restore(replace(before, active=True, options=replace(wanted, queue=before.options.queue)))
         try:
@@ -71,6 +73,8 @@ def connect(
             history.restore(before)
             raise
 
+        # As they were before the backend was added, which fills an empty model version.
+        remember_settings(history, project)
         live = load_project(studio, history, project.id, progress)
         live.options = wanted
         live.update()

@@ -9,7 +9,7 @@ from backend.project import versions
 from backend.project.live import LiveProject
 from backend.project.locks import writing
 from backend.project.model import pair_problem
-from backend.project.rows import checked_result, confidence, rows_of
+from backend.project.rows import checked_result, confidence, rows_of, same_drawing
 from backend.studio.errors import NotFoundError
 from backend.studio.values import NewPrediction
 
@@ -78,7 +78,7 @@ def _store(live: LiveProject, rows: list[NewPrediction], tally: Tally) -> None:
         row
         for row in rows
         for old in rows_of(live.tasks[row.task], versions.PRELABEL)[:1]
-        if old.result != row.result or abs((old.score or 0) - row.score) > _SAME_SCORE
+        if not same_drawing(old.result, row.result) or abs((old.score or 0) - row.score) > _SAME_SCORE
     ]
     tally.unchanged += len(rows) - len(new) - len(stale)
     for row in stale:

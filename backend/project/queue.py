@@ -15,7 +15,7 @@ from backend.project import scores, versions
 from backend.project.history import Write
 from backend.project.live import LiveProject
 from backend.project.model import Model
-from backend.project.rows import batches, checked_result, rows_of
+from backend.project.rows import batches, checked_result, rows_of, same_drawing
 from backend.project.team import Team
 from backend.studio.errors import NotFoundError, RefusedError
 from backend.studio.values import NewPrediction
@@ -233,7 +233,8 @@ class Queue:
         # A crash during a bulk write can leave two rows. Deleting one could break a Submit, so both are
         # kept alike.
         for row in rows_of(live.tasks[task], versions.QUEUE) if task in live.tasks else ():
-            if (row.result, row.score, row.cluster) == (result, score, None):
+            redrawn = not same_drawing(row.result, result)
+            if not redrawn and (row.score, row.cluster) == (score, None):
                 continue
             try:
                 stored = live.studio.update_prediction(live.project.id, row.id, result, score)
@@ -245,6 +246,6 @@ class Queue:
                 break
             live.mirror.keep_row(task, stored)
             self._scores[task], written = score, True
-            if document is not None and result != row.result:
+            if document is not None and redrawn:
                 self.unlogged.append(Write.of(document, versions.QUEUE, stored.updated_at))
         return written

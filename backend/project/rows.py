@@ -23,6 +23,15 @@ def checked_result(predicted: Document, reading: Reading, schema: Schema) -> lis
     return result
 
 
+def same_drawing(stored: object, result: list[Item]) -> bool:
+    """The scores of proposed spans change with every refit, and are not worth a call."""
+    return (
+        isinstance(stored, list)
+        and len(stored) == len(result)
+        and all({**old, "score": 0} == {**new, "score": 0} for old, new in zip(stored, result, strict=True))
+    )
+
+
 def confidence(predicted: Document) -> float:
     """Label Studio drops a prediction whose score is outside [0, 1]."""
     return min(max(float(predicted.confidence or 0), 0.0), 1.0)

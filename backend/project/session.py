@@ -330,7 +330,7 @@ class Session:
 
     def _autolabel(self, live: LiveProject) -> bool:
         """Returns whether more tasks are waiting to be closed."""
-        if not live.options.autolabel:
+        if not live.options.autolabel or live.project.maximum_annotations > 1:
             self._to_close = None
             return False
         if self._to_close is None:

@@ -164,7 +164,7 @@ class Worker(threading.Thread):
             return 0.0
         rest = self._audit_at - time.monotonic()
         if session.untidy:
-            rest = min(rest, max(context.quiet_seconds - session.quiet_for, context.quiet_seconds / 5))
+            rest = min(rest, max(context.quiet_seconds - session.quiet_for, context.quiet_seconds / 3))
         return max(rest, 0.0)
 
     def _fail(self, error: Exception) -> None:

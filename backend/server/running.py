@@ -1,8 +1,10 @@
 """The backend behind waitress, from start to a clean stop."""
 
 import logging
+import os
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -14,6 +16,7 @@ from waitress.server import create_server
 
 from backend.errors import InputError, RelloopError
 from backend.project.connect import LAST_ADDRESS
+from backend.project.encoding import Encoding
 from backend.project.locks import serving
 from backend.project.worker import Context
 from backend.project.workers import Workers
@@ -75,7 +78,7 @@ def running(
 
 
 @contextmanager
-def until_interrupted() -> Iterator[None]:
+def until_interrupted(farewell: str) -> Iterator[None]:
     """End the block quietly on Ctrl-C, SIGTERM or a closed terminal."""
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         # Under nohup, a hang-up is meant to be ignored.
@@ -83,6 +86,11 @@ def until_interrupted() -> Iterator[None]:
             signal.signal(getattr(signal, name), signal.default_int_handler)
     with suppress(KeyboardInterrupt):
         yield
+    with suppress(OSError):
+        print(farewell, file=sys.stderr, flush=True)
+    # A download cannot be interrupted, and Python's shutdown aborts a thread that is inside the encoder.
+    if any(isinstance(each, Encoding) for each in threading.enumerate()):
+        os._exit(0)
 
 
 def _listening(host: str, port: int) -> socket.socket:

@@ -7,6 +7,8 @@ from backend.corpus.results import write_result
 from backend.features.featurizer import Featurizer
 from backend.loop.loop import Loop
 from backend.loop.settings import LoopSettings
+from backend.project.connect import Address, connect
+from backend.project.history import History
 from tests import toy
 from tests.live.drivers import eventually, rows
 
@@ -55,11 +57,15 @@ def test_abandoned_locks_and_ten_skips_in_a_row_strand_nobody(backend, new_proje
     assert all(task["predictions"][0]["result"] for task in rest)
 
 
-def test_it_follows_edits_deletions_new_tasks_and_bulk_actions(backend, new_project, studio, annotators):
+def test_it_follows_edits_deletions_new_tasks_and_bulk_actions_beside_another_project(
+    backend, new_project, studio, annotators, tmp_path
+):
     documents = toy.documents(90)
     project, gold = new_project(documents[:30], annotated=10)
     backend.connect(project)
     eventually(lambda: backend.learned(project) == 10)
+    other, _ = new_project(documents[:8], annotated=3)
+    connect(studio, History(backend.home), other, Address(), {"encoder": "none"}, tmp_path)
     first, second, *_, last = studio.tasks(project)
 
     studio.delete_annotation(first.annotations[0].id)
@@ -77,4 +83,5 @@ def test_it_follows_edits_deletions_new_tasks_and_bulk_actions(backend, new_proj
 
     annotators[0].submit({"id": first.id, "predictions": []}, write_result(gold[first.id], toy.SCHEMA))
     eventually(lambda: backend.learned(project) == 9)
+    assert backend.learned(other) == 3
     assert "Traceback" not in backend.log

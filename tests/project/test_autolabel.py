@@ -2,7 +2,7 @@ import pytest
 from flask import request
 
 from backend.errors import RelloopError
-from backend.project.autolabel import closable, close_all, reopen_all
+from backend.project.autolabel import check_overlap, closable, close_all, reopen_all
 from backend.project.doctor import data_findings
 from backend.studio.errors import UnavailableError
 from tests import toy
@@ -71,6 +71,16 @@ def test_continuous_autolabel_closes_new_tasks_and_respects_a_deletion(served, f
     reopen_all(served.live())
     served.round()
     assert len(fake.rows()) == 9
+
+
+def test_nothing_is_closed_where_one_annotation_would_move_a_task_to_the_front(served, fake):
+    fake.project["maximum_annotations"] = 2
+    fake.add(*RULED_OUT)
+    served.options(autolabel=True)
+    served.round()
+    assert not any(task["annotations"] for task in fake.tasks.values())
+    with pytest.raises(RelloopError, match="2 annotations a task"):
+        check_overlap(served.live().project)
 
 
 def test_closed_tasks_that_a_new_relation_opens_are_reported(served, fake):

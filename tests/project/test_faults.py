@@ -134,11 +134,12 @@ def test_a_revoked_token_is_reported_with_the_fix_and_never_quoted(served, fake,
 
 
 def test_a_backend_killed_in_the_middle_of_its_writes_goes_on_after_a_restart(served, fake):
-    gold = fake.add(*toy.documents(50), annotated=10)
+    gold = fake.add(*toy.documents(50))
     served.round()
-    fake.annotate(11, gold[11])
+    for task in range(1, 12):
+        fake.annotate(task, gold[task])
     fake.calls.clear()
-    fake.fault = lambda: ("killed", 500) if sum(method == "PATCH" for method, _ in fake.calls) > 2 else None
+    fake.fault = lambda: ("killed", 500) if sum(method == "PATCH" for method, _ in fake.calls) > 1 else None
     with pytest.raises(UnavailableError):
         served.round()
     fake.fault = lambda: None

@@ -17,7 +17,7 @@ def command(
     """Close the tasks whose given entities leave no pair that any relation admits."""
     from backend.cli.console import out, progress_bars
     from backend.cli.settings import open_history, read_settings
-    from backend.project.autolabel import closable, close_all, reopen_all
+    from backend.project.autolabel import check_overlap, closable, close_all, reopen_all
     from backend.project.live import load_project
 
     with read_settings().studio() as studio:
@@ -32,6 +32,7 @@ def command(
             if kept:
                 out.print(f"Left {kept:,} alone, because somebody has edited or deleted them since.")
             return
+        check_overlap(live.project)
         tasks = closable(live, live.tasks)
         unlabelled = sum(not task.is_labeled for task in live.tasks.values())
         out.print(f"{len(tasks):,} of {unlabelled:,} unlabelled tasks have entities but no open pair.")

@@ -29,7 +29,8 @@ def command(
     context = Context(
         settings.studio(), open_history(), cache_folder(), settings.credentials(), settings.poll_seconds
     )
-    with until_interrupted(), running(context, host, port) as backend:
+    farewell = "Stopped. The queue keeps its order and its arrows."
+    with until_interrupted(farewell), running(context, host, port) as backend:
         log.info("Listening on %s, for Label Studio at %s.", backend.url, context.studio.url)
         try:
             context.studio.check_token()
@@ -39,4 +40,3 @@ def command(
             log.info("No project is connected yet. In another terminal: relloop connect PROJECT")
         while True:
             time.sleep(1)
-    log.info("Stopped. The queue keeps its order and its arrows.")

@@ -46,7 +46,7 @@ def command(
     skip_bad: options.SkipBad = False,
 ) -> None:
     """Run a local Label Studio and the backend, with a project that is ready to label."""
-    from backend.cli.console import out, show_log
+    from backend.cli.console import show_log
     from backend.cli.local_run import Corpus, run_locally
     from backend.corpus.formats import ReadOptions, read_corpus
     from backend.errors import InputError
@@ -82,6 +82,5 @@ def command(
         corpus = Corpus(file, xml or write_config(schema), schema, tasks, annotations)
     elif config is not None:
         raise InputError("--config describes a FILE, and none is given. Try: relloop start FILE --config XML")
-    with until_interrupted():
+    with until_interrupted("Stopped. `relloop start` goes on where you left off."):
         run_locally(corpus, given, studio_port, port)
-    out.print("Stopped. `relloop start` goes on where you left off.")

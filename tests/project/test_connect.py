@@ -1,0 +1,56 @@
+import pytest
+from flask import request
+
+from backend.errors import InputError, RelloopError
+from backend.project.connect import Address, connect, disconnect
+from backend.project.history import History
+from tests import toy
+
+
+def connect_with(served, **options):
+    return connect(served.studio, served.history, 1, Address(), options, served.cache)
+
+
+@pytest.mark.parametrize(
+    ("answer", "fix"),
+    [
+        (
+            ({"detail": "The provided URL was not valid."}, 403),
+            "ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false",
+        ),
+        (({"detail": "Can't connect to ML backend, health check failed."}, 400), "relloop serve"),
+        (({"detail": "Reason: 401 Client Error"}, 400), "BASIC_AUTH_USER"),
+    ],
+)
+def test_a_refused_backend_names_the_fix_and_changes_nothing(served, fake, answer, fix):
+    fake.add(*toy.documents(3))
+    before = served.history.record(served.uid), dict(fake.project)
+    fake.fault = lambda: answer if request.method == "POST" else None
+    with pytest.raises(RelloopError, match=fix):
+        connect_with(served, strategy="margin")
+    assert (served.history.record(served.uid), fake.project) == before
+    assert fake.rows() == {}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"since": {"visited": None}},
+        {"starter_labels": {"PER": "Human"}},
+        {"renamed": {"old": "newer"}},
+        {"renamed": {"founded": "works_for"}},
+        {"learner": "cnn", "encoder": "none"},
+    ],
+)
+def test_options_that_do_not_fit_the_config_are_refused_before_any_write(served, fake, options):
+    with pytest.raises(InputError):
+        connect_with(served, **options)
+    assert {method for method, _ in fake.calls} == {"GET"}
+
+
+def test_without_the_history_disconnect_refuses_to_guess(served, fake, tmp_path):
+    fake.add(*toy.documents(3))
+    served.round()
+    with pytest.raises(RelloopError, match="original settings"):
+        disconnect(served.studio, History(tmp_path / "another"), 1, None)
+    assert fake.project["model_version"] == "relloop-queue"
