@@ -14,7 +14,7 @@ from label_config import Schema
 LEVEL = 0.9
 FEWEST_CHECKS = 15
 FEWEST_ARROWS = 10
-"""For the overall figure, and for each relation's."""
+FEWEST_OF_A_RELATION = 5
 _FOLDS = 3
 """With a tenth of the labels in checks, each fold's model has 97% of all labels."""
 _DRAWS = 2_000
@@ -104,7 +104,7 @@ def estimate(tasks: Sequence[Counts]) -> Estimate | None:
     Half a hit and half a miss of each kind are added, so that a sample without a mistake leaves some doubt.
     """
     total = sum(tasks, Counts())
-    if total.support < FEWEST_ARROWS:
+    if total.support < FEWEST_OF_A_RELATION:
         return None
     rows = [(2 * each.right, each.predicted + each.support - 2 * each.right) for each in tasks]
     kinds, times = np.unique(np.array(rows), axis=0, return_counts=True)

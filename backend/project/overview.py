@@ -69,7 +69,7 @@ def survey(live: LiveProject, tally: Tally | None = None, progress: Progress = s
     )
     return Overview(
         counts,
-        acceptance(annotated, writes, schema, options.check_share),
+        acceptance(annotated, writes, live.rules, options.check_share),
         automatic,
         Listing.of(review.without_label(newest)),
         Listing.of(review.unlawful(newest, schema)),

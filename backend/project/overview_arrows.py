@@ -11,9 +11,8 @@ from backend.corpus.document import Document, text_digest
 from backend.loop.checks import lot
 from backend.project import versions
 from backend.project.history import Arrow, History, Write
-from backend.project.reading import Reading
+from backend.project.reading import Reading, Rules
 from backend.studio.values import Prediction, Task
-from label_config import Schema
 
 _SHARES = "check shares"
 _LOADING = timedelta(seconds=1)
@@ -36,7 +35,7 @@ class Acceptance:
 
 
 def acceptance(
-    annotated: Annotated, writes: Mapping[int, list[Write]], schema: Schema, check_share: float
+    annotated: Annotated, writes: Mapping[int, list[Write]], rules: Rules, check_share: float
 ) -> Acceptance:
     """Without the checks, which show no arrows."""
     counts, seconds = [], []
@@ -45,7 +44,7 @@ def acceptance(
             shown = on_screen(task, annotation, document, writes.get(task.id, []))
             if shown is not None and lot(text_digest(document.text)) >= check_share:
                 drawn = Write.of(document, "", LONG_AGO).arrows
-                counts.append(compare(_plain(shown, schema), _plain(drawn, schema)))
+                counts.append(compare(_plain(shown, rules), _plain(drawn, rules)))
                 seconds.append(annotation.lead_time or 0.0)
     if not counts:
         return Acceptance()
@@ -121,10 +120,11 @@ def _has_arrows(prediction: Prediction) -> bool:
     return any(isinstance(item, dict) and item.get("type") == "relation" for item in items)
 
 
-def _plain(arrows: Iterable[Arrow], schema: Schema) -> set[Arrow]:
-    """Turning a symmetric arrow round changes nothing."""
-    symmetric = {each.name for each in schema.relations if each.symmetric}
+def _plain(arrows: Iterable[Arrow], rules: Rules) -> set[Arrow]:
+    """Neither renaming a label nor turning a symmetric arrow round is a correction."""
+    symmetric = {each.name for each in rules.schema.relations if each.symmetric}
+    named = ((head, tail, rules.renamed.get(label, label)) for head, tail, label in arrows)
     return {
         (min(head, tail), max(head, tail), label) if label in symmetric else (head, tail, label)
-        for head, tail, label in arrows
+        for head, tail, label in named
     }

@@ -28,7 +28,7 @@ _REST = 15
 """While people label, a job rests this many times as long as it ran."""
 _BREAK_SECONDS = 60.0
 """After so long without a label, there is nobody left to rest for."""
-_LONGEST_WAIT = 5.0
+_LONGEST_WAIT = 2.0
 """For the worker, before each fit. Under nonstop labelling it may never be idle."""
 _RETRY_SECONDS = 30.0
 

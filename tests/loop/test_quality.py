@@ -112,7 +112,7 @@ def test_only_blind_checks_count_and_a_rare_relation_gets_no_number(fitted, feat
         sum(len(each.relations) for each in checks[5:]),
     )
     assert quality.overall.f1 > 0.9 and not quality.from_text
-    assert {(each.arrows >= 10, each.estimate is not None) for each in quality.by_relation} == {
+    assert {(each.arrows >= 5, each.estimate is not None) for each in quality.by_relation} == {
         (True, True),
         (False, False),
     }

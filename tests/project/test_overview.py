@@ -65,6 +65,16 @@ def test_an_annotation_is_compared_with_what_was_there_when_it_was_opened(served
     )
 
 
+def test_a_renamed_label_and_a_turned_symmetric_arrow_are_no_corrections(served, fake):
+    served.options(renamed={"wed": "married_to"})
+    couple = toy.marked("[Ada|Person] is married to [Jun|Person]", (1, 0, "married_to"))
+    fake.add(couple)
+    shown(served, 1, replace(couple, relations=(Relation("e0", "e1", "wed"),)), 0)
+    submit(fake, 1, couple, fake.predict(1, versions.QUEUE, []))
+    arrows = survey(served.live()).arrows
+    assert (arrows.accepted, arrows.corrected) == (1, 0)
+
+
 @pytest.mark.parametrize("case", ["a write raced with the opening", "the id was reused", "another model's"])
 def test_an_annotation_is_not_counted_where_the_log_does_not_show_the_screen(served, fake, case):
     fake.add(WORKS)

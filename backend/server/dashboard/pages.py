@@ -46,7 +46,7 @@ def dashboard(workers: Workers) -> Blueprint:
     def shared() -> dict[str, Any]:
         return {
             "words": words,
-            "fewest_arrows": quality.FEWEST_ARROWS,
+            "fewest_arrows": quality.FEWEST_OF_A_RELATION,
             "fewest_to_doubt": review.FEWEST_TASKS,
         }
 
