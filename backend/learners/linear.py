@@ -1,18 +1,19 @@
 """Softmax regression over frozen features. Quick enough to refit after every submit."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from safetensors.numpy import load_file, save_file
 from scipy import sparse
 
-from backend.arrays import Floats, Ints
+from backend.arrays import Bools, Floats, Ints
 from backend.features.pooling import projection
 from backend.features.table import PairTable
 from backend.learners.design import Design
 from backend.learners.lbfgs import minimise
-from backend.learners.outcomes import YES, Outcomes, Prediction, masked_softmax
+from backend.learners.outcomes import UNKNOWN, YES, Outcomes, Prediction, masked_softmax
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -33,6 +34,7 @@ class LinearLearner:
     def _reset(self) -> None:
         self.outcomes = Outcomes.seen_in(np.zeros((0, self._classes), dtype=np.int8))
         self.design: Design | None = None
+        self._unseen: Bools = np.ones(self._classes, dtype=bool)
         self._dense: Floats = np.zeros((0, 0), dtype=np.float32)
         self._lexical: Floats = np.zeros((0, 0), dtype=np.float32)
         self._last: tuple[dict[object, int], Floats] = {}, self._dense
@@ -67,6 +69,7 @@ class LinearLearner:
         found = minimise(
             lambda each: gram(each @ coupling), loss, start, penalty=penalty(len(table)), tolerance=5e-3
         )
+        self._unseen = np.all(labels == UNKNOWN, axis=0)
         self.outcomes, self.design, self._last = outcomes, design, (rows, found)
         self._dense, self._lexical = ((found @ coupling).T @ dense).T, lexical.T @ (found @ coupling)
         progress("Learning relations", 1, 1)
@@ -84,7 +87,7 @@ class LinearLearner:
             logits = (
                 self.design.dense_product(table, self._dense) + self.design.lexical(table) @ self._lexical
             )
-        return self.outcomes.prediction(logits, table.allowed)
+        return replace(self.outcomes.prediction(logits, table.allowed), unseen=self._unseen)
 
     def embed(self, table: PairTable) -> Floats:
         """A random projection of the weighed features."""
@@ -105,7 +108,7 @@ class LinearLearner:
 
     def save(self, folder: Path) -> None:
         arrays = {"outcomes": self.outcomes.members, "dense": self._dense, "lexical": self._lexical}
-        arrays |= vars(self.design) if self.design else {}
+        arrays |= vars(self.design) | {"unseen": self._unseen} if self.design else {}
         save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, folder / _FILE)
 
     def restore(self, folder: Path) -> None:
@@ -117,6 +120,7 @@ class LinearLearner:
             arrays["lexical"],
         )
         if "hashes" in arrays:
+            self._unseen = arrays["unseen"]
             self.design = Design(arrays["centre"], arrays["scale"], arrays["hashes"])
 
     def _warm_start(self, rows: dict[object, int], outcomes: Outcomes, design: Design, size: int) -> Floats:

@@ -59,6 +59,8 @@ class Prediction:
     distribution: Floats
     """(pair, outcome), each row summing to 1. This is what strategies see."""
     outcomes: Outcomes
+    unseen: Bools | None = None
+    """(class,): no label speaks of it yet. It is worth asking about, and not worth drawing."""
 
     @property
     def probabilities(self) -> Floats:
@@ -70,7 +72,7 @@ class Prediction:
         likeliest = 1 + self.distribution[:, 1:].argmax(axis=1)
         related = 1 - self.distribution[:, 0] > DRAW_ABOVE
         drawn: Bools = self.outcomes.members[likeliest] & related[:, None]
-        return drawn
+        return drawn if self.unseen is None else drawn & ~self.unseen
 
 
 def masked_softmax(logits: Floats, mask: Bools) -> tuple[Floats, Floats]:
