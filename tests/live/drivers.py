@@ -79,7 +79,20 @@ def imported(studio, project, documents, *, annotated=0, entities=True):
                 {"model_version": "ner", "result": write_result(document.unlabelled(), schema)}
             ]
         tasks.append(task)
-    return dict(zip(studio.import_tasks(project, tasks) if tasks else [], documents, strict=True))
+    before = _contents(studio, project)
+    ids = studio.import_tasks(project, tasks) if tasks else []
+    # If SQLite is locked, Label Studio retries the import without its annotations and predictions.
+    if _contents(studio, project) == before:
+        for task_id, task in zip(ids, tasks, strict=True):
+            for each in task.get("annotations", ()):
+                studio.create_annotation(task_id, each["result"])
+            for each in task.get("predictions", ()):
+                studio.call("POST", "/api/predictions/", {"task": task_id, **each})
+    return dict(zip(ids, documents, strict=True))
+
+
+def _contents(studio, project):
+    return studio.totals(project).annotations, studio.versions(project).get("ner", 0)
 
 
 class Backend:
