@@ -8,8 +8,8 @@ Runs that the results file already holds are not repeated.
 import argparse
 import json
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import islice
+from functools import cache, cached_property
+from itertools import islice, product
 from pathlib import Path
 from statistics import mean, stdev
 
@@ -48,7 +48,7 @@ class Variant:
 VARIANTS = {
     "auto": Variant("auto", seeds=5),
     "random": Variant("random", seeds=5),
-    "margin": Variant("margin", seeds=5),
+    "margin": Variant("margin"),
     "B": Variant("co-testing-b"),
     "B+N": Variant("co-testing-n"),
     "B+N+S": Variant("co-testing-ns"),
@@ -147,6 +147,10 @@ class Bench:
         )
 
 
+def rounded(figures):
+    return {name: round(value, 4) for name, value in figures.items()}
+
+
 def by_seed(runs, field):
     """The mean over the relations, for each seed."""
     return [mean(each[field] for each in seed) for seed in zip(*runs.values(), strict=False)]
@@ -158,7 +162,10 @@ def report(results):
         ceiling = mean(by_seed(variants["supervised"], "f1"))
         for name, runs in variants.items():
             fields = next(iter(runs.values()))[0]
-            cells = [f"{100 * mean(by_seed(runs, 'f1')) / ceiling:.1f}% of supervised"]
+            cells = [
+                f"{len(by_seed(runs, 'f1'))} seeds",
+                f"{100 * mean(by_seed(runs, 'f1')) / ceiling:.1f}% of supervised",
+            ]
             for field in ("f1", "usual_threshold", "local"):
                 if field in fields:
                     values = [100 * each for each in by_seed(runs, field)]
@@ -182,27 +189,28 @@ def main():
     parser.add_argument("--corpus", action="append", choices=NAMES)
     parser.add_argument("--variant", action="append", choices=VARIANTS)
     parser.add_argument("--syntax", help="A spaCy pipeline. Without it, the runs with paths are left out.")
+    parser.add_argument("--seeds", type=int, default=5, help="At most so many. 0 only prints the results.")
     parser.add_argument("--out", type=Path, default=RESULTS)
     options = parser.parse_args()
     results = json.loads(options.out.read_text()) if options.out.exists() else {}
 
-    def record(corpus, name, relation, count, measure, *arguments):
-        runs = results.setdefault(corpus, {}).setdefault(name, {}).setdefault(relation, [])
-        while len(runs) < count:
-            seed = () if measure.__name__ == "ceiling" else (len(runs),)
-            runs.append({key: round(value, 4) for key, value in measure(relation, *arguments, *seed).items()})
-        options.out.write_text(json.dumps(results, ensure_ascii=False).replace("]}, ", "]},\n ") + "\n")
+    @cache
+    def bench_for(corpus):
+        return Bench(load(options.corpora, corpus), options.syntax)
 
-    variants = {name: VARIANTS[name] for name in options.variant or VARIANTS}
-    variants = {name: each for name, each in variants.items() if options.syntax or not each.paths}
-    for corpus in options.corpus or ("conll04", "scierc", "semeval2010"):
-        bench = Bench(load(options.corpora, corpus), options.syntax)
+    names = [name for name in options.variant or VARIANTS if options.syntax or not VARIANTS[name].paths]
+    jobs = [(name, seed) for name in names for seed in range(min(VARIANTS[name].seeds, options.seeds))]
+    # The headline first and then seed by seed, so that a run cut short still fills the tables.
+    jobs.sort(key=lambda job: (job[0] not in ("auto", "random", "margin"), job[1]))
+    for (name, seed), corpus in product(jobs, options.corpus or ("conll04", "scierc", "semeval2010")):
+        bench, variant, own = bench_for(corpus), VARIANTS[name], results.setdefault(corpus, {})
+        ceilings = own.setdefault("supervised with paths" if variant.paths else "supervised", {})
         for relation in bench.schema.relation_types:
-            record(corpus, "supervised", relation, 1, bench.ceiling, False)
-            if any(each.paths for each in variants.values()):
-                record(corpus, "supervised with paths", relation, 1, bench.ceiling, True)
-            for name, variant in variants.items():
-                record(corpus, name, relation, variant.seeds, bench.run, variant)
+            if not ceilings.get(relation):
+                ceilings[relation] = [rounded(bench.ceiling(relation, variant.paths))]
+            if len(runs := own.setdefault(name, {}).setdefault(relation, [])) == seed:
+                runs.append(rounded(bench.run(relation, variant, seed)))
+        options.out.write_text(json.dumps(results, ensure_ascii=False).replace("]}, ", "]},\n ") + "\n")
     report(results)
 
 

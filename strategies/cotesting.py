@@ -17,7 +17,7 @@ SELF_TRAINED = 5
 def neighbour_votes(similarities: Matrix, outcomes: Indices, width: int) -> Matrix:
     """(pair, outcome) from similarities shaped (pair, labelled pair), smoothed by one vote spread evenly."""
     count = min(NEIGHBOURS, len(outcomes))
-    votes = np.full((len(similarities), width), 1 / width)
+    votes: Matrix = np.full((len(similarities), width), 1 / width)
     rows, left = np.arange(len(similarities)), similarities.copy()
     for _ in range(count):
         nearest = left.argmax(axis=1)
@@ -45,7 +45,8 @@ def contention(local: Matrix, global_: Matrix, *, prefer_global: bool = True) ->
     rows = most_uncertain(local)
     rows = rows[local[rows].argmax(axis=1) != global_[rows].argmax(axis=1)]
     preferred = (local[rows].argmax(axis=1) == 0) & prefer_global
-    return rows[np.lexsort((-kl_divergence(local[rows], global_[rows]), ~preferred))]
+    order: Indices = np.lexsort((-kl_divergence(local[rows], global_[rows]), ~preferred))
+    return rows[order]
 
 
 def self_training_candidates(local: Matrix, rng: np.random.Generator) -> Indices:

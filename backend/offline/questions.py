@@ -40,12 +40,12 @@ class GoldAnswers:
 
     def examples(self, seed: int) -> list[Answer]:
         """Five instances at random: the same for every strategy."""
-        holding = {
-            task
-            for task, each in self._gold.items()
-            if any(one.label == self._relation for one in each.relations)
-        }
-        answers = (self.answer(pair) for pair in self._pool.pairs if pair.task in holding)
+        pool, rows = self._pool, set()
+        for task, document in self._gold.items():
+            spans = {entity.id: entity.span for entity in document.entities}
+            arrows = (each for each in document.relations if each.label == self._relation)
+            rows |= {pool.rows.get(pair_key(task, spans[each.head], spans[each.tail]), -1) for each in arrows}
+        answers = (self.answer(pool.pairs[row]) for row in sorted(rows - {-1}))
         instances = [answer for answer in answers if answer.forward or answer.backward]
         if len(instances) < EXAMPLES:
             raise InputError(

@@ -157,10 +157,15 @@ def test_a_keyword_finds_pairs_that_it_stands_between_first():
     assert [pair.task for pair in loop.likely_examples(5)] == [1, 0]
 
 
-def test_an_example_sentence_finds_its_like(pool):
-    loop = QuestionLoop(pool, "works_for")
-    loop.search([], ["Wexford employs Mira since 2021."])
+def test_an_example_sentence_finds_pairs_with_its_words_between_them():
+    loop = QuestionLoop(lexical_pool(*(each.unlabelled() for each in GOLD)), "works_for")
+    loop.search([], ["The bakery employed my cousin."])
     assert [pair.between.strip() for pair in loop.likely_examples(5)] == ["employs"] * 5
+
+
+def test_with_an_encoder_a_sentence_finds_pairs_that_share_no_word_with_it(pool):
+    assert QuestionLoop(lexical_pool(*GOLD), "works_for").search([], ["Hired yesterday"]) == 0
+    assert QuestionLoop(pool, "works_for").search([], ["Hired yesterday"]) > 0
 
 
 def test_too_few_examples_lead_to_their_neighbours(pool):

@@ -132,7 +132,7 @@ class LiveViews:
         """Those of `rows` whose phrase has a vector, and their neighbours' votes."""
         theirs = [phrase_of(pair) for pair in known.table.pairs]
         ours = [phrase_of(table.pairs[row]) for row in rows.tolist()]
-        voters = np.arange(len(theirs))
+        voters: Ints = np.arange(len(theirs))
         if embedded:
             self._phrases.embed(
                 islice((each for each in (*theirs, *ours) if each not in self._phrases), _LATE)

@@ -58,17 +58,19 @@ class CoTesting:
             self._approximate_non_relations()
         if not target.has_negatives:
             return target.answer_by_rule(self._rng.permutation(target.free(waiting))[:count])
-        answered = target.answered + target.answered_by_rule
-        if self._parts.self_training and self._trained_on not in (None, answered):
-            self._self_train(waiting)
-        self._trained_on = answered
-        free = target.free(waiting)
-        local = _yes_or_no(self._fitted().distribution[free])
+        self._local.fit()
+        prediction, free = self._local.learner.predict(self._local.table), target.free(waiting)
+        local = _yes_or_no(prediction.distribution[free])
         uncertain = cotesting.most_uncertain(local)
         order = cotesting.contention(
             local[uncertain], self._global(free[uncertain]), prefer_global=self._parts.prefer_global
         )
-        return target.answer_by_rule(free[uncertain[order[:count]]])
+        queries = free[uncertain[order[:count]]]
+        answered = target.answered + target.answered_by_rule
+        if self._parts.self_training and self._trained_on not in (None, answered):
+            self._self_train(prediction, np.setdiff1d(free, queries, assume_unique=True))
+        self._trained_on = answered
+        return target.answer_by_rule(queries)
 
     def _approximate_non_relations(self) -> None:
         target = self._target
@@ -85,9 +87,8 @@ class CoTesting:
             worst = fresh[np.argsort(none[fresh], kind="stable")[:_NON_RELATIONS_A_STEP]]
             target.label(closed[worst], "non-relation approximation")
 
-    def _self_train(self, waiting: Ints) -> None:
-        target, prediction = self._target, self._fitted()
-        free = target.free(waiting)
+    def _self_train(self, prediction: Prediction, free: Ints) -> None:
+        target = self._target
         columns = prediction.probabilities.argmax(axis=1)
         local = _yes_or_no(prediction.distribution)
         # Two views that agree on an impossible yes are both wrong.
@@ -97,10 +98,6 @@ class CoTesting:
         positives, negatives = cotesting.self_training(local[rows], self._global(rows), self._rng)
         target.label(rows[positives], "self-training", columns[rows[positives]])
         target.label(rows[negatives], "self-training")
-
-    def _fitted(self) -> Prediction:
-        self._local.fit()
-        return self._local.learner.predict(self._local.table)
 
     def _global(self, rows: Ints) -> Floats:
         known, labels = self._target.examples()

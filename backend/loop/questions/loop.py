@@ -39,7 +39,7 @@ class QuestionLoop:
             )
         self.pool, self.target = pool, Target(pool, relation)
         self._progress = progress
-        self._matches = np.zeros(0, dtype=np.int64)
+        self._matches: Ints = np.zeros(0, dtype=np.int64)
         rng = np.random.default_rng(seed)
         self._picker: Picker
         if strategy == "random":

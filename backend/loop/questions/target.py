@@ -36,7 +36,7 @@ class Target:
         self.schema = replace(pool.schema, relations=(relation_named(pool.schema, relation),))
         self._own = np.array([each.relation == relation for each in pool.schema.classes])
         self.allowed: Bools = pool.allowed[:, self._own]
-        self.open: Bools = self.allowed.any(axis=1)
+        self.open: Bools = np.asarray(self.allowed.any(axis=1))
         self.answered = 0
         self.answered_by_rule = 0
         self._annotated = np.full(pool.allowed.shape, UNKNOWN, dtype=np.int8)

@@ -60,7 +60,7 @@ def lower_thresholds(
             for pair in table.pairs
         ]
         columns = np.flatnonzero([each.relation == relation for each in schema.classes])
-        rows = table.allowed[:, columns].any(axis=1) & unknown
+        rows = table.allowed[:, columns].any(axis=1) & np.array(unknown)
         if rows.any():
             best = best_threshold(probabilities[rows][:, columns].sum(axis=1))
             learner.favour(columns, _odds(DRAW_ABOVE) - _odds(min(max(best, _LOWEST), DRAW_ABOVE)))
