@@ -106,16 +106,14 @@ def test_copies_of_a_check_neither_teach_it_nor_count_twice(fitted):
 def test_only_blind_checks_count_and_a_rare_relation_gets_no_number(fitted, featurizer):
     loop = fitted(DOCUMENTS[:250], featurizer=featurizer)
     checks = [each for each in DOCUMENTS[:250] if loop.is_blind(each.id)]
-    quality = estimate_quality(Snapshot(loop), sighted={each.id for each in checks[:5]})
-    assert (quality.checks, quality.arrows) == (
-        len(checks) - 5,
-        sum(len(each.relations) for each in checks[5:]),
-    )
+    sighted = [each.id for each in checks if "married" in each.text][4:]
+    blind = [each for each in checks if each.id not in sighted]
+    quality = estimate_quality(Snapshot(loop), sighted)
+    assert (quality.checks, quality.arrows) == (len(blind), sum(len(each.relations) for each in blind))
     assert quality.overall.f1 > 0.9 and not quality.from_text
-    assert {(each.arrows >= 5, each.estimate is not None) for each in quality.by_relation} == {
-        (True, True),
-        (False, False),
-    }
+    assert [(each.relation, each.arrows) for each in quality.by_relation if not each.estimate] == [
+        ("married_to", 4)
+    ]
 
 
 def test_on_raw_text_the_taggers_mistakes_count(fitted):
