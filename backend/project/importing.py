@@ -1,19 +1,23 @@
 """Tasks from a file into a project."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from backend.corpus.document import text_digest
 from backend.corpus.formats import Task
 from backend.corpus.formats.label_studio import result_of
 from backend.corpus.formats.task import batches
 from backend.corpus.results import read_text
-from backend.errors import InputError
+from backend.errors import InputError, RelloopError
 from backend.progress import Progress, silent
+from backend.project.versions import is_ours
+from backend.studio import values
 from backend.studio.client import Studio
 from label_config import Schema
 
@@ -30,6 +34,8 @@ class ImportReport:
     added: int
     present: int
     """Left out, because the project has their text already."""
+    completed: int
+    """Those of them that had no labels, and now have the file's."""
     with_entities: int
     annotated: int
     arrows_left_out: int
@@ -61,44 +67,75 @@ def import_tasks(
     Entities go in as predictions: an annotation would take its task out of the queue. With `annotations`,
     labelled tasks go in as finished.
     """
-    fresh = _missing(studio, project, schema, tasks, progress)
     tags = set(re.findall(r"""\bname\s*=\s*["']([^"']*)""", studio.project(project).label_config))
+    as_json = partial(_json, schema=schema, tags=tags, annotations=annotations)
+    progress("Reading the project", 0, None)
+    fresh, present = _matched(tasks, studio.tasks(project), schema)
+    completed = _complete(studio, project, [(as_json(task), stored) for task, stored in present])
+    progress("Reading the project", 1, 1)
     done = 0
     for batch in batches(fresh, _BATCH_TASKS, _BATCH_CHARACTERS):
         progress("Importing tasks", done, len(fresh))
-        studio.import_tasks(project, [_json(task, schema, tags, annotations) for task in batch])
+        ids = studio.import_tasks(project, list(map(as_json, batch)))
+        # If SQLite is locked, Label Studio tries again without annotations and predictions, and says 201.
+        read_back = studio.tasks(project, after=min(ids) - 1, last=max(ids)) if ids else ()
+        lost, arrived = _matched(batch, read_back, schema)
+        if lost:
+            raise RelloopError(f"Label Studio did not store {len(lost):,} tasks. Run the import again.")
+        _complete(studio, project, [(as_json(task), stored) for task, stored in arrived])
         done += len(batch)
         progress("Importing tasks", done, len(fresh))
     documents = [task.document for task in fresh]
     unfinished = [each for each in documents if not (annotations and each.labelled)]
     return ImportReport(
         added=len(fresh),
-        present=len(tasks) - len(fresh),
+        present=len(present),
+        completed=completed,
         with_entities=sum(bool(each.entities) for each in unfinished),
         annotated=len(documents) - len(unfinished),
         arrows_left_out=sum(len(each.relations) for each in unfinished if each.labelled),
     )
 
 
-def _missing(
-    studio: Studio, project: int, schema: Schema, tasks: Sequence[Task], progress: Progress
-) -> list[Task]:
-    """Texts are counted, since a file may hold one twice, with other entities or other columns."""
-    held: Counter[bytes] = Counter()
-    for count, existing in enumerate(studio.tasks(project), 1):
-        progress("Reading the project", count, None)
+def _matched(
+    tasks: Sequence[Task], stored: Iterable[values.Task], schema: Schema
+) -> tuple[list[Task], list[tuple[Task, values.Task]]]:
+    """The tasks that are not stored, and those that are. A text may occur twice, so a match is used once."""
+    held: defaultdict[str, deque[values.Task]] = defaultdict(deque)
+    for each in stored:
         with suppress(InputError):
-            held[text_digest(read_text(existing.id, existing.data, schema))] += 1
-    fresh = []
+            held[read_text(each.id, each.data, schema)].append(each)
+    missing, present = [], []
     for task in tasks:
-        digest = text_digest(task.document.text)
-        held[digest] -= 1
-        if held[digest] < 0:
-            fresh.append(task)
-    return fresh
+        if twins := held.get(task.document.text):
+            present.append((task, twins.popleft()))
+        else:
+            missing.append(task)
+    return missing, present
 
 
-def _json(task: Task, schema: Schema, tags: set[str], annotations: bool) -> dict[str, object]:
+def _complete(studio: Studio, project: int, pairs: list[tuple[dict[str, Any], values.Task]]) -> int:
+    """Give stored tasks the labels that they lack, unless someone has worked on them. Returns how many."""
+    annotated, rows = 0, []
+    for wanted, stored in pairs:
+        if stored.annotations or stored.draft_exists:
+            continue
+        if "annotations" in wanted:
+            studio.create_annotation(stored.id, **wanted["annotations"][0])
+            annotated += 1
+        elif "predictions" in wanted and all(is_ours(each.model_version) for each in stored.predictions):
+            rows.append(values.NewPrediction(stored.id, wanted["predictions"][0]["result"], 0.0, VERSION))
+    for start in range(0, len(rows), _BATCH_TASKS):
+        batch = rows[start : start + _BATCH_TASKS]
+        if refused := len(batch) - studio.import_predictions(project, batch):
+            raise RelloopError(
+                f"Label Studio refused the entities of {refused:,} tasks. "
+                "Check that the project's labeling config has not changed, and run the import again."
+            )
+    return annotated + len(rows)
+
+
+def _json(task: Task, schema: Schema, tags: set[str], annotations: bool) -> dict[str, Any]:
     document = task.document
     # Label Studio refuses a prediction with an item for a tag that the project does not have.
     carried = [item for item in task.result if item.get("type") == "labels" or item.get("from_name") in tags]

@@ -2,10 +2,13 @@ import csv
 import json
 import re
 
+import pytest
+
 from backend.corpus.document import Document
 from backend.corpus.formats import Task, read_tasks, write_tasks
 from backend.corpus.results import write_result
 from backend.loop.scores import triples
+from backend.project.importing import import_tasks
 from label_config import parse_config
 from tests import toy
 
@@ -92,3 +95,21 @@ def test_export_gives_peoples_triples_and_a_model_that_extracts(backend, studio,
     backend.run("extract", tmp_path / "model", tmp_path / "new.txt", "--out", tmp_path / "new.jsonl")
     found = json.loads((tmp_path / "new.jsonl").read_text())
     assert (found["head"], found["relation"], found["tail"]) == ("Hana", "works_for", "Tavo")
+
+
+@pytest.mark.parametrize("annotations", [False, True])
+def test_labels_that_label_studio_drops_from_an_import_are_put_back(
+    studio, new_project, monkeypatch, annotations
+):
+    def texts_only(project, tasks, real=studio.import_tasks):
+        return real(project, [{"data": task["data"]} for task in tasks])
+
+    project, _ = new_project([])
+    documents = toy.documents(3)
+    monkeypatch.setattr(studio, "import_tasks", texts_only)
+    for _ in range(2):
+        import_tasks(studio, project, toy.SCHEMA, list(map(Task.of, documents)), annotations=annotations)
+        stored = [task.annotations if annotations else task.predictions for task in studio.tasks(project)]
+        assert [[each.result for each in labels] for labels in stored] == [
+            [write_result(each if annotations else each.unlabelled(), toy.SCHEMA)] for each in documents
+        ]

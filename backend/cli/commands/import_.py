@@ -53,7 +53,9 @@ def command(
         f"{report.annotated:,} finished."
     )
     if report.present:
-        out.print(f"{report.present:,} texts were there already. Those tasks stay as they were.")
+        out.print(f"{report.present:,} texts were there already.")
+    if report.completed:
+        out.print(f"{report.completed:,} of those had no labels, and now have the file's.")
     if report.arrows_left_out:
         out.print(
             f"The file's {report.arrows_left_out:,} arrows were not imported, so that their tasks "
