@@ -24,6 +24,7 @@ class ObservedBackend(Backend):
 
     def __init__(self, login, folder, encoder):
         folder.mkdir(parents=True, exist_ok=True)
+        (folder / "serve.log").unlink(missing_ok=True)
         super().__init__(login, folder, cache_folder(), encoder, RELLOOP_POLL_SECONDS="15")
 
     def state(self, project):

@@ -4,6 +4,7 @@ With --postgres, Label Studio takes its database from POSTGRE_HOST, POSTGRE_PORT
 POSTGRE_PASSWORD and POSTGRE_NAME.
 """
 
+import json
 import random
 import signal
 import statistics
@@ -22,7 +23,7 @@ import httpx
 from backend.corpus.results import write_result
 from backend.project import scores, versions
 from backend.project.rows import rows_of
-from backend.project.wiring import ACTIONS, PROJECT_HEADER
+from backend.project.wiring import ACTIONS, PROJECT_HEADER, save_backend, wire_webhook
 from backend.studio.client import Studio
 from backend.studio.local import free_port, local_studio
 from benchmarks import corpora, harness
@@ -30,7 +31,7 @@ from benchmarks.live_shared import ObservedBackend, load
 from tests.live.drivers import Annotator, arrows, imported
 
 TEAM = 5
-BLOCKS = 4
+BLOCKS = 3
 
 
 def distinct_tasks(corpus, count):
@@ -43,15 +44,30 @@ def distinct_tasks(corpus, count):
 
 
 class Trial:
-    def __init__(self, studio, backend, corpus, count):
-        self.studio, self.backend, self.schema = studio, backend, corpus.schema
-        self.project = studio.create_project(f"{count} tasks", corpus.config).id
-        documents, self.gold = distinct_tasks(corpus, count), {}
-        for start in range(0, count, 10_000):
-            self.gold |= imported(studio, self.project, documents[start : start + 10_000])
+    def __init__(self, studio, corpus, count, made):
+        """`made` is a file that remembers the project, which a later run then need not import again."""
+        self.studio, self.backend, self.schema = studio, None, corpus.schema
+        documents = distinct_tasks(corpus, count)
+        if not made.exists():
+            project = studio.create_project(f"{count} tasks", corpus.config).id
+            parts = [imported(studio, project, documents[at : at + 10_000]) for at in range(0, count, 10_000)]
+            made.write_text(json.dumps([project, [task for part in parts for task in part]]))
+        self.project, ids = json.loads(made.read_text())
+        self.gold = dict(zip(ids, documents, strict=True))
+        self.labelled = set(self.exported())
+        """On SQLite, Label Studio can hand one task to two people who ask at the same moment."""
         self.team = [Annotator.invited(studio) for _ in range(TEAM)]
         self.open, self.scores = {}, {}
         self.submitted, self.failed_submits, self.failed_nexts = [], [], []
+
+    def connect(self):
+        """A project of an earlier run only needs the backend's new address."""
+        if self.studio.project(self.project).model_version == versions.QUEUE:
+            [old] = self.studio.backends(self.project)
+            save_backend(self.studio, self.project, old, self.backend.url, None)
+            wire_webhook(self.studio, self.project, self.backend.url, None)
+        else:
+            self.backend.connect(self.project)
 
     def step(self, annotator):
         """Submit the open task and fetch the next. Returns the seconds that took."""
@@ -60,6 +76,7 @@ class Trial:
         try:
             annotator.submit(task, write_result(self.gold[task["id"]], self.schema))
             self.submitted.append(task["id"])
+            self.labelled.add(task["id"])
         except httpx.HTTPError as error:
             self.failed_submits.append(str(error))
         self.open[annotator] = self._next(annotator)
@@ -73,7 +90,7 @@ class Trial:
 
     def reranked(self, since):
         """Wait until the front has been rewritten. Returns when its first row got a new score, if any did."""
-        self.backend.wait_until_learned(self.project, len(self.submitted))
+        self.backend.wait_until_learned(self.project, len(self.labelled))
         moments = []
         for attempt in range(100):
             time.sleep(1)
@@ -110,6 +127,13 @@ class Trial:
         self.webhook(is_active=True)
         self.step(self.team[0])
         self.reranked(since)
+
+    def exported(self):
+        """The distinct annotations of each task, by a way of reading that relloop does not use."""
+        tasks = self.studio.call("GET", f"/api/projects/{self.project}/export", query={"exportType": "JSON"})
+        return {
+            task["id"]: {frozenset(arrows(each["result"])) for each in task["annotations"]} for task in tasks
+        }
 
     def webhook(self, **settings):
         [webhook] = self.studio.webhooks(self.project)
@@ -201,14 +225,12 @@ def faults(trial, count):
             backend.wait_for_encoder(project, starts + 1)
             print(f"restarted, {len(trial.submitted) - before} submitted", flush=True)
         trial.together(count // 5)
-        backend.wait_until_learned(project, len(trial.submitted))
+        backend.wait_until_learned(project, len(trial.labelled))
     states.append(backend.state(project))
 
-    # The export is a way of reading that relloop does not use.
-    exported = trial.studio.call("GET", f"/api/projects/{project}/export", query={"exportType": "JSON"})
-    theirs = {task["id"]: [arrows(each["result"]) for each in task["annotations"]] for task in exported}
+    theirs = trial.exported()
     ours = {
-        int(task): [{(tuple(head), tuple(tail), label) for head, tail, label in labels}]
+        int(task): {frozenset((tuple(head), tuple(tail), label) for head, tail, label in labels)}
         for task, labels in states[-1]["labels"].items()
     }
     return {
@@ -241,18 +263,16 @@ def main():
     with local_studio(options.work / database, free_port(), environment) as local:
         studio = Studio(local.login.url, local.login.token)
         for size in options.sizes:
-            trial = Trial(studio, None, corpus, size)
+            trial = Trial(studio, corpus, size, options.work / f"{database}-{size}.json")
             home = options.work / f"{database}-project-{trial.project}"
             backend = trial.backend = ObservedBackend(local.login, home, options.encoder)
             backend.start()
             try:
-                started = time.perf_counter()
-                backend.connect(trial.project)
-                figures = {"connect_seconds": time.perf_counter() - started}
+                trial.connect()
                 backend.wait_for_encoder(trial.project)
                 print(f"{size} tasks are connected and encoded", flush=True)
-                trial.together(30)
-                figures |= latencies(trial)
+                trial.together(15)
+                figures = latencies(trial)
                 state = backend.state(trial.project)
                 figures |= {name: state[name] for name in ("encoder", "uses_encoder", "peak_gb")}
                 harness.record("scale", f"{database} {size}", figures)

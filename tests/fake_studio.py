@@ -153,7 +153,10 @@ class FakeStudio:
         @app.get("/api/tasks/")
         def tasks():
             found = [self.tasks[task] for task in sorted(self.tasks)]
-            for each in json.loads(request.args.get("query", "{}")).get("filters", {}).get("items", ()):
+            query = json.loads(request.args.get("query", "{}"))
+            if query.get("ordering") == ["-tasks:updated_at"]:
+                found.sort(key=lambda task: task["updated_at"], reverse=True)
+            for each in query.get("filters", {}).get("items", ()):
                 name, value = each["filter"].removeprefix("filter:tasks:"), each["value"]
                 test = {"greater": "__gt__", "less_or_equal": "__le__", "greater_or_equal": "__ge__"}
                 found = [task for task in found if getattr(task[name], test[each["operator"]])(value)]

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from backend.progress import Progress, silent
 from backend.project import versions
 from backend.project.task_cache import CachedTasks
+from backend.studio import client
 from backend.studio.client import Studio
 from backend.studio.values import Prediction, Task, Totals
 
@@ -43,12 +44,13 @@ class Mirror:
         return changed
 
     def read_all(self, progress: Progress = silent) -> None:
+        settled = self._settle() if self._studio.totals(self._project).tasks > client.PAGE else None
         started = time.monotonic()
         self.start_sweep()
         while self.sweeping:
             more = self.sweep_page()
             progress("Reading tasks", len(self.tasks), len(self.tasks) + more)
-        self._advance(started)
+        self._advance(started, settled)
 
     def cached(self) -> CachedTasks | None:
         return CachedTasks(self._cursor, list(self.tasks.values())) if self._cursor else None
@@ -57,7 +59,7 @@ class Mirror:
         """Instead of `read_all`. Follow it with `pull` and `audit`."""
         for task in cached.tasks:
             self._keep(task)
-        self._cursor, self._newest = cached.cursor, (cached.cursor, time.monotonic() - _OVERLAP)
+        self._cursor = cached.cursor
 
     def start_sweep(self) -> None:
         self._swept_to = 0
@@ -77,9 +79,13 @@ class Mirror:
 
     def pull(self) -> bool:
         """Whether anything had changed."""
-        started = time.monotonic()
-        changes = [self._keep(task) for task in self._studio.tasks(self._project, since=self._cursor)]
-        self._advance(started)
+        started, settled = time.monotonic(), None
+        page, more = self._studio.task_page(self._project, since=self._cursor)
+        if more:
+            settled, started = self._settle(), time.monotonic()
+        tasks = self._studio.tasks(self._project, since=self._cursor) if more else page
+        changes = [self._keep(task) for task in tasks]
+        self._advance(started, settled)
         return any(changes)
 
     def audit(self, *, quiet: bool = False) -> None:
@@ -151,8 +157,16 @@ class Mirror:
                 self.start_sweep()
             self._owners[each.id] = task
 
-    def _advance(self, started: float) -> None:
+    def _settle(self) -> datetime | None:
+        """Wait out the overlap before a long read, which would otherwise take in a whole import twice."""
+        newest = self._studio.last_change(self._project)
+        time.sleep(_OVERLAP)
+        return newest + timedelta(microseconds=1) if newest else None
+
+    def _advance(self, started: float, settled: datetime | None) -> None:
         """All that was visible at `started` has been read. Only the server's timestamps are compared."""
+        cursors = [self._cursor, settled]
         if self._newest is not None:
             newest, seen = self._newest
-            self._cursor = newest + timedelta(seconds=min(started - seen - _OVERLAP, 1e-6))
+            cursors.append(newest + timedelta(seconds=min(started - seen - _OVERLAP, 1e-6)))
+        self._cursor = max(filter(None, cursors), default=None)

@@ -125,6 +125,13 @@ class Studio:
         answer = self.call("GET", "/api/tasks/", query={"project": project, "include": "id", "page_size": 1})
         return Totals(answer["total"], answer["total_annotations"])
 
+    def last_change(self, project: int) -> datetime | None:
+        """The newest `updated_at` of its tasks."""
+        order = json.dumps({"ordering": ["-tasks:updated_at"]})
+        query = {"project": project, "include": "id,updated_at", "page_size": 1, "query": order}
+        newest = _typed(list[Task], self.call("GET", "/api/tasks/", query=query)["tasks"])
+        return newest[0].updated_at if newest else None
+
     def versions(self, project: int) -> dict[str, int]:
         """How many predictions each version has."""
         return _typed(dict[str, int], self.call("GET", f"/api/projects/{project}/model-versions/"))

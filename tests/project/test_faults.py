@@ -85,6 +85,19 @@ def test_tasks_are_not_read_again_once_the_overlap_has_passed(served, fake, monk
     assert live.mirror.pull()
 
 
+def test_a_large_import_is_read_once(served, fake, monkeypatch):
+    monkeypatch.setattr(client, "PAGE", 5)
+    monkeypatch.setattr(mirror, "_OVERLAP", 0.2)
+    fake.add(*toy.documents(30))
+    live = served.live()
+    for total in (30, 60):
+        fake.calls.clear()
+        assert not live.mirror.pull()
+        assert (len(fake.calls), len(live.tasks)) == (1, total)
+        fake.add(*toy.documents(30))
+        assert live.mirror.pull()
+
+
 @pytest.mark.parametrize("fault", ["down", 500, 429])
 def test_it_says_that_label_studio_is_unavailable_and_catches_up_afterwards(served, fake, fault):
     gold, worker = at_work(served)
@@ -304,6 +317,7 @@ def test_a_reused_prediction_id_is_not_written_to(served, fake):
 
 def test_deleted_tasks_and_rows_are_noticed_across_pages(served, fake, monkeypatch):
     monkeypatch.setattr(client, "PAGE", 7)
+    monkeypatch.setattr(mirror, "_OVERLAP", 0.05)
     fake.add(*toy.documents(30), annotated=10)
     served.round()
     for task in (1, 7, 8, 30):
