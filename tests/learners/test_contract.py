@@ -121,6 +121,19 @@ def test_the_same_seed_gives_the_same_model_and_progress_ends_complete(name, fea
     assert reports[-1][1] == reports[-1][2] > 0
 
 
+def test_a_relation_that_no_label_speaks_of_is_not_drawn_even_after_saving(name, featurizer, test, tmp_path):
+    labels = np.full_like(test.labels, NO)
+    labels[:, FOUNDED] = UNKNOWN
+    learner = make_learner(name, toy.SCHEMA, featurizer)
+    with hurried():
+        learner.fit(test.table, labels)
+    learner.save(tmp_path)
+    learner.restore(tmp_path)
+    prediction = learner.predict(test.table)
+    assert np.flatnonzero(prediction.unseen).tolist() == [FOUNDED]
+    assert not prediction.drawn()[:, FOUNDED].any()
+
+
 def test_withdrawn_labels_leave_no_trace(name, featurizer, test):
     edited = np.full_like(test.labels, NO)
     used, fresh = (make_learner(name, toy.SCHEMA, featurizer) for _ in range(2))

@@ -24,7 +24,9 @@ def mixed(base: Prediction, other: Prediction, share: float | Floats) -> Predict
         distribution[:, [column[row.tobytes()] for row in each.outcomes.members]] += (
             weight * each.distribution
         )
-    return Prediction(distribution, Outcomes(np.array(list(members.values()))))
+    masks = [each.unseen for each in (base, other) if each.unseen is not None]
+    unseen = np.logical_or.reduce(masks) if masks else None
+    return Prediction(distribution, Outcomes(np.array(list(members.values()))), unseen)
 
 
 class Blend:

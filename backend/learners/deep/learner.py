@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from zlib import crc32
@@ -25,12 +26,13 @@ from backend.learners.deep.keys import pair_key
 from backend.learners.deep.r_bert import RBert
 from backend.learners.deep.training import Lesson, outcome_loss, train
 from backend.learners.linear import LinearLearner
-from backend.learners.outcomes import Outcomes, Prediction
+from backend.learners.outcomes import UNKNOWN, Outcomes, Prediction
 from backend.progress import Progress, silent
 from label_config import Schema
 
 BODIES: dict[str, type[Cnn | AttBlstm | RBert]] = {"cnn": Cnn, "att-blstm": AttBlstm, "r-bert": RBert}
 _FILE = "deep.safetensors"
+_ARRAYS = "outcomes", "learnt", "unseen"
 _EMBEDDING = 128
 _TOKENS_AT_ONCE = 2_048
 _VALIDATED_FROM = 1_000
@@ -52,6 +54,7 @@ class DeepLearner:
     def _reset(self) -> None:
         self._network: Classifier | None = None
         self._outcomes = Outcomes.seen_in(np.zeros((0, len(self._schema.classes)), dtype=np.int8))
+        self._unseen: Bools = np.ones(len(self._schema.classes), dtype=bool)
         self._learnt: Ints = np.zeros(0, dtype=np.int64)
         """A digest of each pair that the network was trained on, with its labels."""
         self._last: tuple[dict[int, int], Sequence[Pair], Floats] | None = None
@@ -107,13 +110,14 @@ class DeepLearner:
                 progress=progress,
             )
         self._network, self._outcomes, self._learnt = network, outcomes, digests[new | old]
+        self._unseen = np.all(labels[new | old] == UNKNOWN, axis=0)
 
     def predict(self, table: PairTable) -> Prediction:
         if self._network is None:
             return LinearLearner(self._schema).predict(table)
         scores, features = self._run(self._network, self._reader.samples(table.pairs))
         self._last = {id(pair): row for row, pair in enumerate(table.pairs)}, table.pairs, features
-        return self._outcomes.prediction(scores, table.allowed)
+        return replace(self._outcomes.prediction(scores, table.allowed), unseen=self._unseen)
 
     def embed(self, table: PairTable) -> Floats:
         """A random projection of the last layer's input. Untrained, it has only the frozen features."""
@@ -125,17 +129,16 @@ class DeepLearner:
 
     def save(self, folder: Path) -> None:
         """Frozen weights of the encoder are left out."""
-        tensors = {"outcomes": torch.tensor(self._outcomes.members), "learnt": torch.tensor(self._learnt)}
+        arrays = self._outcomes.members, self._learnt, self._unseen
+        tensors = {name: torch.tensor(array) for name, array in zip(_ARRAYS, arrays, strict=True)}
         if self._network is not None:
             tensors |= {name: each.cpu().contiguous() for name, each in _own_state(self._network).items()}
         save_file(tensors, folder / _FILE)
 
     def restore(self, folder: Path) -> None:
         tensors = load_file(folder / _FILE)
-        outcomes, learnt = (
-            Outcomes(tensors.pop("outcomes").numpy().copy()),
-            tensors.pop("learnt").numpy().copy(),
-        )
+        members, learnt, unseen = (tensors.pop(name).numpy().copy() for name in _ARRAYS)
+        outcomes = Outcomes(members)
         self._reset()
         if not tensors:
             return
@@ -146,7 +149,7 @@ class DeepLearner:
         if shapes[0] != shapes[1]:
             raise ValueError(f"{_FILE} does not hold the weights of {self.name} on {self._encoder}")
         network.load_state_dict(tensors, strict=False)
-        self._network, self._outcomes, self._learnt = network, outcomes, learnt
+        self._network, self._outcomes, self._learnt, self._unseen = network, outcomes, learnt, unseen
 
     def _network_for(self, outcomes: Outcomes) -> Classifier:
         """The present network, or a new one, with a row of its last layer for each of `outcomes`."""

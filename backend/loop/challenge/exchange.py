@@ -81,6 +81,7 @@ class Reply(BaseModel):
     """The error is that a saved model cannot be read."""
     verdict: Verdict | None = None
     outcomes: list[list[bool]] = []
+    unseen: list[bool] | None = None
     distribution: list[list[float]] = []
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from backend.arrays import Floats
+from backend.arrays import Bools, Floats
 from backend.corpus.pairs import Pair
 from backend.features.table import PairTable
 from backend.learners.deep.blend import EVEN, mixed
@@ -30,6 +30,7 @@ class Forecasts:
         self.caught_up = threading.Event()
         """Set when pairs that the linear learner stood in for have got their own prediction."""
         self._outcomes: Outcomes | None = None
+        self._unseen: Bools | None = None
         self._rows: dict[bytes, Floats] = {}
         self._missed: deque[Iterator[Pair]] = deque(maxlen=_MOST_REQUESTS)
         self._foreseen: Iterator[Pair] = iter(())
@@ -42,7 +43,8 @@ class Forecasts:
         if self._outcomes is None or len(missing) == len(pairs):
             return linear
         blank = np.zeros(len(self._outcomes), dtype=np.float32)
-        deep = Prediction(np.stack([blank if row is None else row for row in rows]), self._outcomes)
+        distribution = np.stack([blank if row is None else row for row in rows])
+        deep = Prediction(distribution, self._outcomes, self._unseen)
         return mixed(linear, deep, np.array([row is not None for row in rows]) * (EVEN if blended else 1.0))
 
     def foresee(self, tables: Iterable[PairTable]) -> None:
@@ -57,6 +59,7 @@ class Forecasts:
         if asked:
             self._missed.append(asked)
         reply = process.run(Predict(model=self.model, pairs=Pairs.of(pairs)))
+        self._unseen = None if reply.unseen is None else np.array(reply.unseen)
         self._outcomes = Outcomes(np.array(reply.outcomes))
         if len(self._rows) > _MOST_KEPT:
             self._rows = dict(islice(self._rows.items(), _MOST_KEPT // 4, None))

@@ -63,7 +63,9 @@ class Jobs:
     def _predict(self, setup: Setup, job: Predict) -> Reply:
         prediction = self._model(setup, job.model).predict(job.pairs.table(setup.labels))
         return Reply(
-            outcomes=prediction.outcomes.members.tolist(), distribution=prediction.distribution.tolist()
+            outcomes=prediction.outcomes.members.tolist(),
+            unseen=None if prediction.unseen is None else prediction.unseen.tolist(),
+            distribution=prediction.distribution.tolist(),
         )
 
     def _model(self, setup: Setup, path: Path) -> Learner:
