@@ -9,6 +9,9 @@ from skactiveml.pool import Badge, UncertaintySampling
 
 from strategies.tasks import tasks_of
 
+GRADIENT_LENGTH = 3_200
+"""Its BADGE builds each gradient in full, so with many outcomes it gets fewer projected features."""
+
 
 class Fitted(SkactivemlClassifier):
     """Answers with the loop's own distribution."""
@@ -24,20 +27,20 @@ class Fitted(SkactivemlClassifier):
         return self.distribution
 
 
-def as_strategy(make):
+def as_strategy(make, most_pairs=None):
     def strategy(pool, count, rng):
+        rows = np.sort(rng.permutation(len(pool.owners))[:most_pairs])
         # Outcomes that are impossible everywhere only make BADGE's gradients longer.
-        distribution = pool.distribution[:, pool.distribution.max(axis=0) > 1e-3]
+        distribution = pool.distribution[rows][:, pool.distribution[rows].max(axis=0) > 1e-3]
         distribution = distribution / distribution.sum(axis=1, keepdims=True)
-        labels, size = np.full(len(distribution), np.nan), 2 * count
+        vectors = pool.embed(rows)[:, : GRADIENT_LENGTH // distribution.shape[1]]
+        labels, size = np.full(len(rows), np.nan), count * 3 // 2
         seed = int(rng.integers(2**31))
         while True:
-            size = min(size, len(labels))
-            pairs = make(seed).query(
-                pool.vectors, labels, Fitted(distribution), fit_clf=False, batch_size=size
-            )
-            pairs = np.array(pairs)
-            if len(set(pool.owners[pairs])) >= count or size == len(labels):
+            size = min(size, len(rows))
+            chosen = make(seed).query(vectors, labels, Fitted(distribution), fit_clf=False, batch_size=size)
+            pairs = rows[np.array(chosen)]
+            if len(set(pool.owners[pairs])) >= count or size == len(rows):
                 return tasks_of(pool, pairs, rng.permutation(pool.tasks), count)
             size *= 2
 
@@ -48,5 +51,5 @@ PEERS = {
     "scikit-activeml margin": as_strategy(
         lambda seed: UncertaintySampling("margin_sampling", random_state=seed)
     ),
-    "scikit-activeml BADGE": as_strategy(lambda seed: Badge(random_state=seed)),
+    "scikit-activeml BADGE": as_strategy(lambda seed: Badge(random_state=seed), most_pairs=2_000),
 }
