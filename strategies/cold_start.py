@@ -22,4 +22,5 @@ def cold_start(pool: Pool, count: int, rng: np.random.Generator) -> Indices:
     turn = np.empty(len(tasks), dtype=np.int64)
     turn[by_distance] = np.arange(len(tasks)) - np.searchsorted(clusters[by_distance], clusters[by_distance])
     typical = tasks[np.lexsort((-np.bincount(clusters)[clusters], turn))]
-    return np.concatenate([typical, shuffled[~np.isin(shuffled, tasks)]])[:count]
+    order: Indices = np.concatenate([typical, shuffled[~np.isin(shuffled, tasks)]])
+    return order[:count]

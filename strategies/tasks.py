@@ -19,7 +19,8 @@ def task_values(pool: Pool, scores: Vector) -> Vector:
 
 def best_first(values: Vector, count: int, rng: np.random.Generator) -> Indices:
     """The `count` highest, with ties in random order."""
-    return np.lexsort((rng.random(len(values)), -values))[:count]
+    order: Indices = np.lexsort((rng.random(len(values)), -values))
+    return order[:count]
 
 
 def task_order(pool: Pool, scores: Vector, count: int, rng: np.random.Generator) -> Indices:

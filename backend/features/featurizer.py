@@ -91,7 +91,7 @@ class Featurizer:
         missing = defaultdict(list)
         for request in requests - found.keys():
             missing[request[0]].append(request)
-        fresh = {}
+        fresh: dict[_Request, dict[str, Ints]] = {}
         for passage, encoding in self._each_encoding(sorted(missing)):
             fresh |= {request: _block(encoding, request) for request in missing[passage]}
         if self.keep:

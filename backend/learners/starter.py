@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from backend.arrays import Ints
 from backend.errors import InputError
 from backend.features.cache import ArrayCache
 from label_config import Schema
@@ -19,7 +20,7 @@ _SPACY = "spacy:"
 
 class Starter:
     def __init__(self, name: str, labels: Mapping[str, str], schema: Schema, cache: Path) -> None:
-        """`labels` maps its labels to entity types. A label that is a type's name, case aside, needs none."""
+        """`labels` maps its labels to entity types. A type's own name, in any case, needs no entry."""
         for label, kind in labels.items():
             if kind not in schema.controls:
                 raise InputError(
@@ -42,7 +43,7 @@ class Starter:
             each: hashlib.blake2b(repr((setup, each)).encode(), digest_size=16).digest() for each in passages
         }
         stored = self._cache.read(keys.values())
-        fresh = {}
+        fresh: dict[bytes, dict[str, Ints]] = {}
         for passage, key in keys.items():
             if key not in stored:
                 rows = [

@@ -15,7 +15,7 @@ PLACES = 4
 
 def span_tags(length: int, kind: int) -> Ints:
     places = [SINGLE] if length == 1 else [BEGIN, *[INSIDE] * (length - 2), END]
-    return 1 + kind * PLACES + np.array(places)
+    return np.array([1 + kind * PLACES + place for place in places])
 
 
 def tagged_spans(tags: Ints) -> Iterator[tuple[int, int, int]]:

@@ -23,7 +23,8 @@ def shortlist(
     """The `best` of last time, then a fresh random draw, up to the budget. At least `count` tasks."""
     present = set(tasks)
     drawn = (tasks[index] for index in rng.permutation(len(tasks))[: BUDGET + count].tolist())
-    chosen, spent = [], 0
+    chosen: list[int] = []
+    spent = 0
     for task in dict.fromkeys([*(task for task in best if task in present), *drawn]):
         if spent >= BUDGET and len(chosen) >= count:
             break

@@ -59,7 +59,7 @@ def by_strategy(runs: Sequence[Run]) -> dict[str, Curves]:
 
 
 def labels_saved(active: Curves, random: Curves, cost: Cost, measure: Measure = "macro_f1") -> float | None:
-    """The share of random's labels that `active` does not need to reach random's final F1. None if it never does."""
+    """The share of random's labels that `active` saves in reaching its final F1. None if it never does."""
     above = active.mean(measure) >= random.final(measure)
     reached = next((at for at in range(len(above)) if above[at : at + ROUNDS_ABOVE].all()), None)
     if reached is None or not random.mean(cost)[-1]:

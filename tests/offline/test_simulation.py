@@ -96,8 +96,10 @@ def test_the_command_writes_results_and_a_self_contained_report(tmp_path, monkey
         ]
         (tmp_path / name).write_text(json.dumps(tasks))
     (tmp_path / "config.xml").write_text(CONFIG)
-    line = "simulate <b>.json --test test.json --config config.xml --out out --encoder none --budget 20 --workers 1"
-    CliRunner().invoke(app, [*line.split(), "--seeds", "1", *extra], catch_exceptions=False)
+    line = "simulate <b>.json --test test.json --config config.xml --out out --encoder none"
+    CliRunner().invoke(
+        app, [*line.split(), "--budget=20", "--workers=1", "--seeds=1", *extra], catch_exceptions=False
+    )
     runs = json.loads((tmp_path / "out" / "results.json").read_text())["runs"]
     assert [(run["strategy"], run["seed"]) for run in runs] == [("auto", 0), ("random", 0)]
     assert list(runs[0]["curve"][0]) == ["tasks", "pairs", "micro_f1", "macro_f1", "picked"]

@@ -112,9 +112,7 @@ def command(
         workers = workers or min(os.cpu_count() or 1, 4)
         runs = simulate(replay, names, seeds, folder, workers=workers, scheduler=scheduler, progress=progress)
     if not any(run.curve for run in runs):
-        raise InputError(
-            f"No task in {train} has a pair of entities that a relation admits: nothing to label."
-        )
+        raise InputError(f"No task in {train} has a pair of entities that a relation admits.")
     unit = f"questions about {relation}" if relation else "tasks"
     description = (
         f"Up to {replay.budget:,} {unit} from the {len(pool):,} tasks of {train.name}, {replay.batch} a round, "
