@@ -192,7 +192,8 @@ class Installation:
         self._start()
 
     def git(self):
-        self.install(f"relloop[studio] @ git+{self.clone.as_uri()}")
+        # Older releases of pip take a file URL for a path unless it names a host.
+        self.install(f"relloop[studio] @ git+file://localhost{self.clone}")
         self._start()
 
     def _start(self):
