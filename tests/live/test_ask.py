@@ -15,6 +15,11 @@ from tests import toy
 from tests.live.drivers import RELLOOP, arrows, eventually
 
 
+def hear_ctrl_c():
+    """A shell starts its background jobs, and so their children, with SIGINT ignored."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+
 @pytest.fixture
 def asking(backend, studio, tmp_path):
     """Runs the command. Gives the process, its companion project and a reader of its output."""
@@ -25,7 +30,9 @@ def asking(backend, studio, tmp_path):
         log = tmp_path / "ask.log"
         with log.open("wb") as sink:
             command = [*RELLOOP, "ask", *map(str, (project, *options))]
-            process = subprocess.Popen(command, env=backend.environment, stdout=sink, stderr=sink)
+            process = subprocess.Popen(
+                command, env=backend.environment, stdout=sink, stderr=sink, preexec_fn=hear_ctrl_c
+            )
         try:
             eventually(lambda: process.poll() is not None or "Label All Tasks" in log.read_text(), 180)
             link = re.search(r"/projects/(\d+)/data", log.read_text())
