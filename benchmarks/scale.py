@@ -63,6 +63,7 @@ class Trial:
     def connect(self):
         """A project of an earlier run only needs the backend's new address."""
         if self.studio.project(self.project).model_version == versions.QUEUE:
+            self.backend.wait_for_encoder(self.project)
             [old] = self.studio.backends(self.project)
             save_backend(self.studio, self.project, old, self.backend.url, None)
             wire_webhook(self.studio, self.project, self.backend.url, None)

@@ -208,7 +208,7 @@ class Session:
         return live
 
     def _task_file(self, live: LiveProject) -> Path:
-        return model_folder(live, self._cache) / "tasks.json"
+        return model_folder(live, self._cache) / "tasks.jsonl"
 
     def _save_tasks(self, live: LiveProject) -> None:
         self._saved = self.revision, time.monotonic()

@@ -23,10 +23,11 @@ class CachedTasks:
     cursor: datetime
     """Every change stamped before this is in `tasks`."""
     tasks: list[Task]
-    format: str = _FORMAT
 
 
-_ADAPTER = TypeAdapter(CachedTasks)
+# One task a line: a single call for all of them would keep the server from answering for seconds.
+_HEADER = TypeAdapter(tuple[str, datetime, int])
+_TASK = TypeAdapter(Task)
 
 
 def save_tasks(path: Path, cached: CachedTasks) -> None:
@@ -35,7 +36,9 @@ def save_tasks(path: Path, cached: CachedTasks) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         # The cache folder may be shared, and these are the project's texts.
         draft.touch(mode=0o600)
-        draft.write_bytes(_ADAPTER.dump_json(cached))
+        with draft.open("wb") as file:
+            file.write(_HEADER.dump_json((_FORMAT, cached.cursor, len(cached.tasks))))
+            file.writelines(b"\n" + _TASK.dump_json(task) for task in cached.tasks)
         draft.replace(path)
     # A ValueError is a task that JSON cannot hold, such as one with half a surrogate pair.
     except (OSError, ValueError) as error:
@@ -47,7 +50,9 @@ def save_tasks(path: Path, cached: CachedTasks) -> None:
 def load_tasks(path: Path) -> CachedTasks | None:
     """None if it is missing, damaged or of another format: Label Studio has it all."""
     try:
-        cached = _ADAPTER.validate_json(path.read_bytes())
+        with path.open("rb") as file:
+            stamp, cursor, count = _HEADER.validate_json(file.readline())
+            tasks = [_TASK.validate_json(line) for line in file]
     except (OSError, ValidationError):
         return None
-    return cached if cached.format == _FORMAT else None
+    return CachedTasks(cursor, tasks) if (stamp, count) == (_FORMAT, len(tasks)) else None

@@ -257,7 +257,7 @@ def test_a_restart_from_cached_tasks_sees_what_happened_meanwhile(served, fake, 
     monkeypatch.setattr("backend.project.session.WORTHWHILE", 10)
     gold = fake.add(*toy.documents(30), annotated=10)
     served.round()
-    [path] = served.cache.rglob("tasks.json")
+    [path] = served.cache.rglob("tasks.jsonl")
     if damaged:
         path.write_bytes(path.read_bytes()[:500])
     fake.annotate(11, gold[11])
