@@ -20,7 +20,7 @@ _SPACY = "spacy:"
 
 class Starter:
     def __init__(self, name: str, labels: Mapping[str, str], schema: Schema, cache: Path) -> None:
-        """`labels` maps its labels to entity types. A type's own name, in any case, needs no entry."""
+        """`labels` maps its labels to entity types. A type's name, in any case, needs no entry."""
         for label, kind in labels.items():
             if kind not in schema.controls:
                 raise InputError(

@@ -115,9 +115,10 @@ def command(
         raise InputError(f"No task in {train} has a pair of entities that a relation admits.")
     unit = f"questions about {relation}" if relation else "tasks"
     description = (
-        f"Up to {replay.budget:,} {unit} from the {len(pool):,} tasks of {train.name}, {replay.batch} a round, "
-        f"tested on the {len(replay.test):,} of {test.name}. Learner: {learner.value}. "
-        f"Encoder: {replay.encoder or 'none'}. Entities: {'proposed' if raw else 'given'}."
+        f"Up to {replay.budget:,} {unit} from the {len(pool):,} tasks of {train.name}, "
+        f"{replay.batch} a round, tested on the {len(replay.test):,} of {test.name}. "
+        f"Learner: {learner.value}. Encoder: {replay.encoder or 'none'}. "
+        f"Entities: {'proposed' if raw else 'given'}."
     )
     page = folder / "report.html"
     page.write_text(report.render(runs, description, questions=bool(relation)), encoding="utf-8")
