@@ -1,6 +1,7 @@
 """XML to Schema, or a message that says what to change."""
 
 import re
+from difflib import get_close_matches
 from itertools import product
 from xml.etree.ElementTree import Element, ParseError
 
@@ -11,6 +12,7 @@ from label_config.schema import EntityType, RelationType, Schema
 
 MAX_CONFIG_CHARACTERS = 1_000_000
 _WHERE = "under Settings > Labeling Interface"
+_ATTRIBUTES = ("from", "to", "pairs", "symmetric")
 _UNSERVED = {"hypertext": "HyperText", "paragraphs": "Paragraphs"}
 
 
@@ -113,6 +115,7 @@ def _relations(root: Element, spellings: dict[str, str]) -> tuple[RelationType, 
             raise ConfigError(
                 f'Relation "{name}" is defined twice. Keep one, and list all its types in pairs= {_WHERE}.'
             )
+        _refuse_misspelt_attributes(tag)
         symmetric = tag.get("symmetric", "false").lower()
         if symmetric not in ("true", "false"):
             raise ConfigError(f'Relation "{name}" has symmetric="{symmetric}". Write true or false {_WHERE}.')
@@ -123,6 +126,16 @@ def _relations(root: Element, spellings: dict[str, str]) -> tuple[RelationType, 
             f'Add <Relations><Relation value="works_for"/></Relations> {_WHERE}.'
         )
     return tuple(relations.values())
+
+
+def _refuse_misspelt_attributes(tag: Element) -> None:
+    """Label Studio takes any attribute, so a typo would silently drop a constraint."""
+    for attribute in tag.attrib:
+        if (meant := get_close_matches(attribute, _ATTRIBUTES, 1, 0.75)) and meant != [attribute]:
+            raise ConfigError(
+                f'Relation "{tag.get("value")}" has {attribute}=, which means nothing. '
+                f"Write {meant[0]}= {_WHERE}."
+            )
 
 
 def _constraint(tag: Element, spellings: dict[str, str]) -> frozenset[tuple[str, str]] | None:

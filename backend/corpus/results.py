@@ -21,7 +21,9 @@ def read_text(task: int, data: object, schema: Schema) -> str:
     # Label Studio files the lines of an uploaded .txt under "$undefined$".
     for key in next(([name] for name in (field, "$undefined$") if name in data), field.split(".")):
         text = text.get(key) if isinstance(text, Mapping) else None
-    if not isinstance(text, str):
+    if text is not None and not isinstance(text, str):
+        raise InputError(f'Task {task} has no text under "{field}": {text!r:.40} is not a string.')
+    if text is None:
         raise InputError(
             f'Task {task} has no text under "{field}", the field that the labeling config names. '
             f"Its fields: {', '.join(map(str, data)) or 'none'}."

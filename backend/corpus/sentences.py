@@ -13,6 +13,9 @@ LONGEST_SENTENCE = 2_000
 
 _WIDE_END = re.compile(r"[。！？]+[”’」』）】]*")
 _INITIAL = re.compile(r"(?<![A-Za-z])[A-Z]\.(?= ?[A-Z]\.)")
+# The splitter's English rules know neither "am 3. Mai" nor "в г. Москва".
+_SHORTENED = re.compile(r"(?<![\w.,])(?:\d{1,2}|[a-zа-я])\.(?= \w)")
+_ENGLISH = re.compile(r"\b(?:the|and|of|he|she|it|they|with|that)\b", re.IGNORECASE)
 _TITLE = re.compile(r"《[^《》]{1,60}》")
 
 
@@ -46,6 +49,8 @@ def _cuts(text: str) -> tuple[int, ...]:
             position = found + len(stripped)
             cuts.add(position)
     cuts.difference_update(match.end() for match in _INITIAL.finditer(text))
+    if not _ENGLISH.search(text):
+        cuts.difference_update(match.end() for match in _SHORTENED.finditer(text))
     for title in _TITLE.finditer(text):
         cuts.difference_update(range(title.start() + 1, title.end()))
     return tuple(_bounded(text, sorted(cuts)))

@@ -24,8 +24,8 @@ class Starter:
         for label, kind in labels.items():
             if kind not in schema.controls:
                 raise InputError(
-                    f'The starter\'s label "{label}" is mapped to "{kind}", which the config does not define. '
-                    f"Defined types: {', '.join(schema.controls)}."
+                    f'The starter\'s label "{label}" is mapped to "{kind}", which the config does not '
+                    f"define. Defined types: {', '.join(schema.controls)}."
                 )
         self.name = name
         self.labels = labels

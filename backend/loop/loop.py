@@ -170,7 +170,8 @@ class Loop:
                 )
             self._changed, self._fitted_tasks, self._lexical = False, len(tasks), None
         if self.tagger:
-            marked = [document for task in tasks if (document := self._documents[task]).labelled]
+            usable = filter(self._is_encoded, tasks) if self.uses_encoder else tasks
+            marked = [document for task in usable if (document := self._documents[task]).labelled]
             changed |= self.tagger.fit(marked, encoded=self.uses_encoder, progress=progress)
         if self.challenger and self.uses_encoder:
             changed |= self.challenger.update(self.examples)
@@ -281,8 +282,7 @@ class Loop:
             if waiting or len(self.tables.encoded_among(self._open)) < enough:
                 return list(self._labels)
             self.uses_encoder = self._changed = True
-        late = set(waiting)
-        return [task for task in self._labels if task not in late]
+        return [task for task in self._labels if self.tables.is_encoded(task)]
 
     def _is_for_tagger(self, document: Document) -> bool:
         return self.tagger is not None and (document.labelled or not document.entities)

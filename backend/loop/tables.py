@@ -40,7 +40,8 @@ class _Entry:
     taggable: bool = False
     """The encoder's whole output for it is in the cache."""
     proposal: Reading | None = None
-    proposed_by: object = None
+    proposed_from: object = None
+    """The tagger's state and `taggable`, as they were when the proposal was begun."""
 
 
 class Tables:
@@ -91,7 +92,7 @@ class Tables:
             known = tagger.prepare([entry.document for entry in batch]) if tagger else None
             tables = self.featurizer.with_dense([self._lexical(entry) for entry in batch], known)
             for entry, table in zip(batch, tables, strict=True):
-                entry.table, entry.proposed_by = table, None
+                entry.table = table
                 entry.encoded, entry.taggable = True, entry.taggable or tagger is not None
             done += len(batch)
             progress("Encoding", done, len(entries))
@@ -106,12 +107,11 @@ class Tables:
         entries = [self._entries[task] for task in tasks]
         if tagger is not None:
             for entry in entries if wait else ():
-                if not entry.document.entities and not entry.taggable:
-                    entry.taggable, entry.proposed_by = True, None
+                entry.taggable = entry.taggable or not entry.document.entities
             stale = [
                 each
                 for each in entries
-                if not each.document.entities and each.proposed_by is not tagger.state
+                if not each.document.entities and each.proposed_from != (tagger.state, each.taggable)
             ]
             for start in range(0, len(stale), _AT_ONCE):
                 self._propose(stale[start : start + _AT_ONCE], tagger)
@@ -121,7 +121,10 @@ class Tables:
         ]
 
     def _propose(self, entries: list[_Entry], tagger: Tagger) -> None:
-        ready = [entry for entry in entries if entry.taggable or self.featurizer.encoder_name is None]
+        # Read once, since `encode` may finish on another thread meanwhile.
+        taggable = {entry.document.id: entry.taggable for entry in entries}
+        lexical = self.featurizer.encoder_name is None
+        ready = [entry for entry in entries if taggable[entry.document.id] or lexical]
         known = tagger.prepare([entry.document for entry in ready])
         tagged = tagger.tag([entry.document for entry in ready], known)
         proposals = {document.id: (document, doubt) for document, doubt in tagged}
@@ -140,7 +143,7 @@ class Tables:
                 if task in proposals and self.featurizer.ready:
                     table = self.featurizer.with_dense([table], known)[0]
                 entry.proposal = Reading(document, table, doubt)
-            entry.proposed_by = tagger.state
+            entry.proposed_from = tagger.state, taggable[task]
 
     def _proposed_pairs(self, document: Document) -> list[Pair]:
         try:

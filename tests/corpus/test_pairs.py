@@ -19,6 +19,9 @@ def sentences(text, *whole):
     "expected",
     [
         ["Dr. Okoro left the U.S. in May.", "She came back."],
+        ["Jana wurde am 3. Mai in Bonn geboren.", "Sie malt."],
+        ["Он родился в г. Москва.", "Потом уехал."],
+        ["She turned 25.", "Then she left."],
         ["Café 👩‍🔬 opened.", "A wrapped\r\nline stays whole."],
         ["他读了《你好！世界》这本书。", "她问：“好看吗？”", "好看！"],
     ],

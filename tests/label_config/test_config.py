@@ -57,6 +57,8 @@ def test_a_label_with_an_alias_goes_by_it_in_results_and_by_either_name_in_const
         (config('<Relation value="r" pairs="A:B" from="A"/>'), "Keep one form"),
         (config('<Relation value="r" symmetric="maybe"/>'), "true or false"),
         (config('<Relation value="r"/><Relation value="r"/>'), "defined twice"),
+        (config('<Relation value="r" form="A"/>'), "Write from="),
+        (config('<Relation value="r" symetric="true" background="red"/>'), "Write symmetric="),
         (config(""), "defines no relation"),
         (config(labels=""), "no <Labels>"),
         (config(text='<HyperText name="t" value="$html"/>'), "<HyperText>"),

@@ -141,6 +141,23 @@ def test_raw_tasks_get_entities_and_arrows_and_none_is_ruled_out(featurizer):
     assert (loop.ruled_out(), len(loop.rank(1000))) == (set(), 180)
 
 
+def test_the_first_raw_task_costs_the_relation_model_nothing(featurizer):
+    loop = loop_with(featurizer, 100)
+    loop.put([Document(999, "Ada founded Quill.")])
+    loop.refit()
+    assert f1(loop) == 1
+
+
+def test_a_task_encoded_during_its_proposal_is_proposed_again(featurizer):
+    loop = loop_with(featurizer, 15, GOLD[:15])
+    loop.put([raw := Document(999, "Ada founded Quill.")])
+    loop.refit()
+    by_strings = loop.tagger.by_strings
+    loop.tagger.by_strings = lambda document: loop.encode([raw]) or by_strings(document)
+    first, second = (loop.tables.read([999], loop.tagger)[0] for _ in range(2))
+    assert first.table.dense is None and second.table.dense is not None
+
+
 def test_a_task_with_too_many_pairs_is_refused_and_the_rest_go_on(featurizer):
     loop = Loop(SCHEMA, featurizer, LoopSettings())
     assert list(loop.put([marked("[Al|Person] " * 300, id=999), GOLD[0]])) == [999]
