@@ -32,7 +32,7 @@ _LAST_PROJECT = "", "last started project"
 @dataclass(frozen=True)
 class Corpus:
     file: Path
-    config: str
+    config: str | None
     schema: Schema
     tasks: Sequence[Task]
     annotations: bool
@@ -96,7 +96,9 @@ def _readdress(context: Context, record: Record, address: Address) -> None:
 
 def _project(studio: Studio, history: History, corpus: Corpus | None) -> int:
     if corpus is not None:
-        project, _ = project_for(studio, corpus.file, corpus.config)
+        project, change = project_for(studio, corpus.file, corpus.config, corpus.schema)
+        if change:
+            out.print(change)
         with progress_bars() as progress:
             report = import_tasks(
                 studio,

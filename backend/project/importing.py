@@ -19,7 +19,7 @@ from backend.progress import Progress, silent
 from backend.project.versions import is_ours
 from backend.studio import values
 from backend.studio.client import Studio
-from label_config import Schema
+from label_config import Schema, write_config
 
 VERSION = "imported"
 """Of the predictions that bring a file's entities."""
@@ -41,16 +41,27 @@ class ImportReport:
     arrows_left_out: int
 
 
-def project_for(studio: Studio, file: Path, config: str) -> tuple[int, bool]:
-    """The project that an earlier import of `file` made, or else a new one, and whether it is new."""
+def project_for(studio: Studio, file: Path, config: str | None, schema: Schema) -> tuple[int, str | None]:
+    """The project that an earlier import of `file` made, or else a new one, and what was done to it.
+
+    Only a `config` other than last time's replaces the project's, which may have been edited since.
+    """
     path = file.resolve()
-    # The description is shown to annotators, so it holds a digest and not the path.
-    description = f"Imported by relloop ({text_digest(f'{path}{config}').hex()[:12]})."
-    if earlier := [each.id for each in studio.projects() if each.description == description]:
-        return min(earlier), False
-    # A title has 3 to 50 characters.
-    title = (path.name if len(path.name) >= 3 else f"Texts of {path.name}")[:50]
-    return studio.create_project(title, config, description=description).id, True
+    # The description is shown to annotators, so it holds digests and not the path.
+    opening = f"Imported by relloop ({text_digest(str(path)).hex()[:12]}"
+    description = f"{opening}-{text_digest(config or '').hex()[:6]})."
+    earlier = [each for each in studio.projects() if (each.description or "").startswith(opening)]
+    if not earlier:
+        # A title has 3 to 50 characters.
+        title = (path.name if len(path.name) >= 3 else f"Texts of {path.name}")[:50]
+        created = studio.create_project(title, config or write_config(schema), description=description).id
+        drafted = "" if config else ", with a config drafted from the labels found"
+        return created, f"Created project {created}{drafted}."
+    project = min(earlier, key=lambda each: each.id)
+    if config is None or (project.description or "").startswith(description):
+        return project.id, None
+    studio.update_project(project.id, label_config=config, description=description)
+    return project.id, f"Project {project.id} now has the changed labeling config. Its annotations are kept."
 
 
 def import_tasks(

@@ -8,7 +8,7 @@ from backend.corpus.document import Document
 from backend.corpus.formats import Task, read_tasks, write_tasks
 from backend.corpus.results import write_result
 from backend.loop.scores import triples
-from backend.project.importing import import_tasks
+from backend.project.importing import import_tasks, project_for
 from label_config import parse_config
 from tests import toy
 
@@ -39,6 +39,17 @@ def test_entities_arrive_as_predictions_and_a_second_run_adds_nothing(backend, s
     assert [[each.result for each in task.predictions] for task in tasks] == [
         [write_result(each.unlabelled(), parse_config(config))] if each.entities else [] for each in documents
     ]
+
+
+def test_a_changed_config_updates_the_file_s_project_and_an_unchanged_one_keeps_edits(studio, tmp_path):
+    def relations(config):
+        project, _ = project_for(studio, tmp_path / "texts.txt", config, toy.SCHEMA)
+        return project, parse_config(studio.project(project).label_config).relations[1].name
+
+    project, _ = relations(toy.CONFIG)
+    studio.update_project(project, label_config=toy.CONFIG.replace("founded", "edited"))
+    assert relations(toy.CONFIG) == relations(None) == (project, "edited")
+    assert relations(toy.CONFIG.replace("founded", "changed")) == (project, "changed")
 
 
 def test_a_bad_line_imports_nothing_and_documents_can_be_split(backend, studio, new_project, tmp_path):

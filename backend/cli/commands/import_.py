@@ -29,7 +29,7 @@ def command(
     from backend.cli.settings import read_settings
     from backend.corpus.formats import ReadOptions, read_corpus
     from backend.project.importing import import_tasks, project_for
-    from label_config import parse_config, write_config
+    from label_config import parse_config
 
     show_log()
     if project is not None and config is not None:
@@ -41,10 +41,9 @@ def command(
             schema = parse_config(studio.project(project).label_config)
         schema, tasks = read_corpus(file, schema, reading)
         if project is None:
-            project, created = project_for(studio, file, xml or write_config(schema))
-            if created:
-                drafted = "" if xml else ", with a config drafted from the labels found"
-                out.print(f"Created project {project}{drafted}. Next: relloop connect {project}")
+            project, change = project_for(studio, file, xml, schema)
+            if change:
+                out.print(f"{change} Next: relloop connect {project}")
         with progress_bars() as progress:
             report = import_tasks(studio, project, schema, tasks, annotations=annotations, progress=progress)
     out.print(

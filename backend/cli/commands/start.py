@@ -51,7 +51,6 @@ def command(
     from backend.corpus.formats import ReadOptions, read_corpus
     from backend.errors import InputError
     from backend.server.running import until_interrupted
-    from label_config import write_config
 
     show_log()
     given = project_options.given(
@@ -79,7 +78,7 @@ def command(
             skip_bad=skip_bad,
         )
         schema, tasks = read_corpus(file, schema, reading)
-        corpus = Corpus(file, xml or write_config(schema), schema, tasks, annotations)
+        corpus = Corpus(file, xml, schema, tasks, annotations)
     elif config is not None:
         raise InputError("--config describes a FILE, and none is given. Try: relloop start FILE --config XML")
     with until_interrupted("Stopped. `relloop start` goes on where you left off."):
