@@ -156,31 +156,36 @@ def by_seed(runs, field):
     return [mean(each[field] for each in seed) for seed in zip(*runs.values(), strict=False)]
 
 
+def f1_cell(runs, field):
+    values = [100 * each for each in by_seed(runs, field)]
+    return f"{mean(values):.1f}" + (f" ± {stdev(values):.1f}" if values[1:] else "")
+
+
+def rule_cell(runs, _):
+    shares = [
+        sum(each["by_rule"] for each in own) / sum(each["by_rule"] + each["asked"] for each in own)
+        for own in runs.values()
+    ]
+    return f"{mean(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})"
+
+
 def report(results):
-    for corpus, variants in results.items():
-        print(f"\n{corpus}")
-        ceiling = mean(by_seed(variants["supervised"], "f1"))
-        for name, runs in variants.items():
-            fields = next(iter(runs.values()))[0]
-            cells = [
-                f"{len(by_seed(runs, 'f1'))} seeds",
-                f"{100 * mean(by_seed(runs, 'f1')) / ceiling:.1f}% of supervised",
-            ]
-            for field in ("f1", "usual_threshold", "local"):
-                if field in fields:
-                    values = [100 * each for each in by_seed(runs, field)]
-                    cells.append(
-                        f"{field} {mean(values):.1f}" + (f" ± {stdev(values):.1f}" if values[1:] else "")
-                    )
-            if "asked" in fields:
-                shares = [
-                    sum(each["by_rule"] for each in own)
-                    / sum(each["by_rule"] + each["asked"] for each in own)
-                    for own in runs.values()
-                ]
-                cells.append(f"asked {mean(by_seed(runs, 'asked')):.0f}")
-                cells.append(f"by rule {mean(shares):.0%} ({min(shares):.0%} to {max(shares):.0%})")
-            print(f"  {name:<28}{', '.join(cells)}")
+    """The tables of docs/benchmarks/new-relation.md."""
+    tables = [
+        ("Project's model", "f1", f1_cell),
+        ("At the usual threshold", "usual_threshold", f1_cell),
+        ("Local view", "local", f1_cell),
+        ("Answered by rules", "by_rule", rule_cell),
+        ("Questions asked", "asked", lambda runs, field: f"{mean(by_seed(runs, field)):.0f}"),
+    ]
+    for title, field, cell in tables:
+        print(f"\n| {title} | seeds | {' | '.join(results)} |\n|{'---|' * (len(results) + 2)}")
+        for name in ("supervised", "supervised with paths", *VARIANTS):
+            found = [variants.get(name, {}) for variants in results.values()]
+            found = [runs if any(field in own[0] for own in runs.values()) else None for runs in found]
+            if seeds := sorted({len(by_seed(runs, field)) for runs in found if runs}):
+                cells = " | ".join(cell(runs, field) if runs else "not run" for runs in found)
+                print(f"| {name} | {' or '.join(map(str, seeds))} | {cells} |")
 
 
 def main():

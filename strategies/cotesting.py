@@ -45,8 +45,8 @@ def contention(local: Matrix, global_: Matrix, *, prefer_global: bool = True) ->
     rows = most_uncertain(local)
     rows = rows[local[rows].argmax(axis=1) != global_[rows].argmax(axis=1)]
     preferred = (local[rows].argmax(axis=1) == 0) & prefer_global
-    order: Indices = np.lexsort((-kl_divergence(local[rows], global_[rows]), ~preferred))
-    return rows[order]
+    ranked: Indices = rows[np.lexsort((-kl_divergence(local[rows], global_[rows]), ~preferred))]
+    return ranked
 
 
 def self_training_candidates(local: Matrix, rng: np.random.Generator) -> Indices:
