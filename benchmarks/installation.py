@@ -210,7 +210,11 @@ class Installation:
             login = saved_login(home / "studio")
             with Studio(login.url, login.token) as studio:
                 [project] = studio.projects()
-                [row] = Annotator.invited(studio).next(project.id)["predictions"]
+                try:
+                    [row] = Annotator.invited(studio).next(project.id)["predictions"]
+                except httpx.HTTPStatusError as error:
+                    error.add_note((home / "studio" / "label-studio.log").read_text()[-3_000:])
+                    raise
             assert row["model_version"] == "relloop-queue" and row["result"]
             for path in (f"/projects/{project.id}", "/assets/dashboard.css"):
                 httpx.get(f"http://127.0.0.1:{port}{path}", trust_env=False).raise_for_status()
@@ -222,16 +226,16 @@ def main():
     parser.add_argument(
         "--postgres", type=Path, metavar="BIN", help="The folder of initdb. Without it, no `image`."
     )
-    programs = parser.parse_args().postgres
+    parser.add_argument("--only", choices=("wheel", "git"))
+    arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:
         installation = Installation(Path(work))
-        if programs:
-            installation.image(programs)
+        if arguments.postgres:
+            installation.image(arguments.postgres)
             print("image: works", flush=True)
-        installation.wheel()
-        print("wheel: works", flush=True)
-        installation.git()
-        print("git: works")
+        for way in [arguments.only] if arguments.only else ["wheel", "git"]:
+            getattr(installation, way)()
+            print(f"{way}: works", flush=True)
 
 
 if __name__ == "__main__":
