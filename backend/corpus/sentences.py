@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import pairwise
 
 import sentencex
 
@@ -11,7 +12,7 @@ from backend.corpus.document import Span
 LONGEST_SENTENCE = 2_000
 """A run of text with no sentence end, such as a table, is cut into pieces of at most this length."""
 
-_WIDE_END = re.compile(r"[。！？]+[”’」』）】]*")
+_WIDE_END = re.compile(r"[。！？]+[”’」』）】]*|(?<=[a-z]{3})[.!?](?=\s+[\u3040-\u9fff])")
 _INITIAL = re.compile(r"(?<![A-Za-z])[A-Z]\.(?= ?[A-Z]\.)")
 # The splitter's English rules know neither "am 3. Mai" nor "в г. Москва".
 _SHORTENED = re.compile(r"(?<![\w.,])(?:\d{1,2}|[a-zа-я])\.(?= \w)")
@@ -41,13 +42,13 @@ def sentence_spans(text: str, keep_whole: Iterable[Span] = ()) -> list[Span]:
 def _cuts(text: str) -> tuple[int, ...]:
     """Every position at which a sentence ends, the end of the text included."""
     cuts = {len(text), *(match.end() for match in _WIDE_END.finditer(text))}
-    position = 0
     # A single line break is a wrapped line. The splitter sees the same offsets with CRLF as with LF.
     flat = text.replace("\r\n\r\n", "\n\n  ").replace("\r", " ")
-    for sentence in sentencex.segment("en", flat):
-        if (found := flat.find(stripped := sentence.strip(), position)) >= 0:
-            position = found + len(stripped)
-            cuts.add(position)
+    for position, end in pairwise([0, *sorted(cuts)]):
+        for sentence in sentencex.segment("en", flat[position:end]):
+            if (found := flat.find(stripped := sentence.strip(), position)) >= 0:
+                position = found + len(stripped)
+                cuts.add(position)
     cuts.difference_update(match.end() for match in _INITIAL.finditer(text))
     if not _ENGLISH.search(text):
         cuts.difference_update(match.end() for match in _SHORTENED.finditer(text))

@@ -101,8 +101,10 @@ def _spacy(name: str) -> tuple[_Recogniser, set[str]]:
 
 
 def _hugging_face(name: str) -> tuple[_Recogniser, set[str]]:
-    from transformers import pipeline
+    from transformers import logging, pipeline
 
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
     tagger = pipeline("token-classification", model=name, aggregation_strategy="first", stride=32)
     labels = {label.removeprefix("B-").removeprefix("I-") for label in tagger.model.config.label2id} - {"O"}
     return lambda text: [(each["start"], each["end"], each["entity_group"]) for each in tagger(text)], labels

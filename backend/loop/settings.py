@@ -39,5 +39,7 @@ class LoopSettings:
             raise InputError(f"The check share is {self.check_share}. It must be between 0 and 0.5.")
         if min(self.fused_weights) < 0 or not sum(self.fused_weights) > 0:
             raise InputError(f"The weights are {self.fused_weights}. None may be negative, and not all 0.")
+        if self.starter_labels and not self.starter:
+            raise InputError("--starter-label maps a starter's labels, and there is none. Add --starter.")
         if self.clusters < 1:
             raise InputError(f"The number of clusters is {self.clusters}. It must be 1 or more.")

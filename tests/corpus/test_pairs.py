@@ -22,6 +22,7 @@ def sentences(text, *whole):
         ["Jana wurde am 3. Mai in Bonn geboren.", "Sie malt."],
         ["Он родился в г. Москва.", "Потом уехал."],
         ["She turned 25.", "Then she left."],
+        ["李四住在北京。", "Dr. Wu joined Acme in June.", "张三创办了华为。"],
         ["Café 👩‍🔬 opened.", "A wrapped\r\nline stays whole."],
         ["他读了《你好！世界》这本书。", "她问：“好看吗？”", "好看！"],
     ],
