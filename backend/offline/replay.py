@@ -1,5 +1,6 @@
 """One run of the loop, with a labelled corpus as the annotator."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from backend.corpus.document import Document
 from backend.corpus.pairs import open_pairs
+from backend.errors import InputError
 from backend.features.featurizer import Featurizer
 from backend.loop.loop import Loop
 from backend.loop.scores import score
@@ -15,6 +17,18 @@ from backend.loop.tables import Tables
 from backend.offline.runs import Point, Run
 from backend.progress import Progress, silent
 from label_config import Schema
+
+log = logging.getLogger(__name__)
+
+
+def unseen(test: Sequence[Document], train: Sequence[Document]) -> list[Document]:
+    """The test tasks whose text no training task has. The others would flatter every strategy."""
+    texts = {document.text for document in train}
+    if not (fresh := [document for document in test if document.text not in texts]):
+        raise InputError("Every test task is also a training task. Give --test other tasks.")
+    if len(fresh) < len(test):
+        log.warning("Left out %d test tasks whose text is also in a training task.", len(test) - len(fresh))
+    return fresh
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -35,15 +35,16 @@ class Run:
 
 @dataclass(frozen=True)
 class Curves:
-    """One strategy's runs, round by round, as far as the shortest goes."""
+    """One strategy's runs, round by round. A run that stopped early stays at its last point."""
 
     strategy: str
     runs: Sequence[Run]
 
     def values(self, field: Measure | Cost) -> Floats:
         """(run, round)."""
-        rounds = min(len(run.curve) for run in self.runs)
-        return np.array([[getattr(point, field) for point in run.curve[:rounds]] for run in self.runs], float)
+        rounds = max(len(run.curve) for run in self.runs)
+        rows = [[getattr(point, field) for point in run.curve] for run in self.runs]
+        return np.array([row + row[-1:] * (rounds - len(row)) for row in rows], dtype=float)
 
     def mean(self, field: Measure | Cost) -> Floats:
         mean: Floats = self.values(field).mean(axis=0)
@@ -60,11 +61,14 @@ def by_strategy(runs: Sequence[Run]) -> dict[str, Curves]:
 
 def labels_saved(active: Curves, random: Curves, cost: Cost, measure: Measure = "macro_f1") -> float | None:
     """The share of random's labels that `active` saves in reaching its final F1. None if it never does."""
-    above = active.mean(measure) >= random.final(measure)
-    reached = next((at for at in range(len(above)) if above[at : at + ROUNDS_ABOVE].all()), None)
-    if reached is None or not random.mean(cost)[-1]:
-        return None
-    return float(1 - active.mean(cost)[reached] / random.mean(cost)[-1])
+
+    def needed(curves: Curves) -> float | None:
+        above = curves.mean(measure) >= random.final(measure)
+        reached = (at for at in range(len(above)) if above[at : at + ROUNDS_ABOVE].all())
+        return next((float(curves.mean(cost)[at]) for at in reached), None)
+
+    ours, theirs = needed(active), needed(random)
+    return None if ours is None or not theirs else 1 - ours / theirs
 
 
 def f1_gain(active: Curves, random: Curves, measure: Measure = "macro_f1") -> float | None:

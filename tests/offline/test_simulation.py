@@ -9,7 +9,7 @@ from backend.cli.main import app
 from backend.corpus.pairs import open_pairs
 from backend.corpus.results import write_result
 from backend.errors import InputError
-from backend.offline.replay import Replay
+from backend.offline.replay import Replay, unseen
 from backend.offline.runs import Curves, Point, Run, f1_gain, labels_saved
 from backend.offline.simulation import simulate
 from tests.toy import CONFIG, SCHEMA, documents
@@ -41,6 +41,21 @@ def test_labels_saved_waits_until_the_curve_stays_above():
     assert labels_saved(active, random, "pairs") == pytest.approx(1 - 135 / 180)
     assert labels_saved(random, active, "tasks") is None
     assert f1_gain(active, random) == pytest.approx(0.2)
+
+
+def test_nothing_is_saved_against_a_random_curve_that_levels_off_sooner():
+    random, active = curves(0.1, 0.5, 0.5, 0.5, 0.5), curves(0.1, 0.2, 0.5, 0.5, 0.5)
+    assert labels_saved(active, random, "tasks") == pytest.approx(1 - 30 / 20)
+
+
+def test_a_run_that_stops_early_keeps_its_last_score():
+    assert Curves("any", [*curves(0.2).runs, *curves(0.4, 0.8).runs]).final("macro_f1") == pytest.approx(0.5)
+
+
+def test_training_texts_are_not_tested_on():
+    assert unseen(GOLD[5:15], GOLD[:10]) == GOLD[10:15]
+    with pytest.raises(InputError, match="--test"):
+        unseen(GOLD, GOLD)
 
 
 @pytest.mark.parametrize("mode", [{}, {"live_pace": True}, {"raw": True}])

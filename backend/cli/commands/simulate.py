@@ -71,7 +71,7 @@ def command(
     from backend.loop.settings import LoopSettings
     from backend.offline import report
     from backend.offline.inspection import labelled_documents
-    from backend.offline.replay import Replay
+    from backend.offline.replay import Replay, unseen
     from backend.offline.simulation import RESULTS, simulate
 
     show_log()
@@ -95,10 +95,11 @@ def command(
             f'There is no relation "{relation}". Choose from: {", ".join(schema.relation_types)}.'
         )
     pool = labelled_documents(tasks, train, schema, window)
+    held_out = labelled_documents(read_corpus(test, schema, reading)[1], test, schema, window)
     replay = Replay(
         schema=schema,
         train=pool,
-        test=labelled_documents(read_corpus(test, schema, reading)[1], test, schema, window),
+        test=unseen(held_out, pool),
         encoder=options.encoder_name(encoder, [each.text for each in pool]),
         cache=cache_folder,
         settings=settings,
