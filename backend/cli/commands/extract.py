@@ -35,6 +35,7 @@ def command(
     from backend.cli.console import out, progress_bars, show_log
     from backend.cli.home import cache_folder
     from backend.corpus.formats import ReadOptions, output_format, read_tasks, write_tasks
+    from backend.corpus.formats.label_studio import with_its_annotation
     from backend.loop.extractor import Extractor, read_manifest
     from backend.offline.cluster import map_jobs
     from backend.offline.extraction import Engine, Tally, count_tasks, extracted, read_again
@@ -59,8 +60,8 @@ def command(
             model = ShippedModel(folder, encoder or manifest.encoder, window, cache_folder)
             engine = partial(map_jobs, ShippedModel.extract, scheduler=scheduler, shared=model)
         with read_again():
-            tasks = extracted(read_tasks(file, schema, reading), engine, tally, total, progress)
-            write_tasks(tasks, target, schema, format, window)
+            tasks = (with_its_annotation(task, schema) for task in read_tasks(file, schema, reading))
+            write_tasks(extracted(tasks, engine, tally, total, progress), target, schema, format, window)
     out.print(
         f"Wrote {target}: {tally.tasks:,} tasks, {tally.entities:,} entities, {tally.relations:,} relations."
     )

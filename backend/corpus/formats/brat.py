@@ -1,5 +1,6 @@
 """brat standoff: NAME.txt with its entities and relations in NAME.ann."""
 
+import codecs
 import logging
 import re
 from collections.abc import Iterable, Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from backend.corpus.document import Document
 from backend.corpus.formats.builder import Builder
+from backend.corpus.formats.problems import check_entity_type, check_relation
 from backend.corpus.formats.task import Reader, Record, Source, Task
 from backend.corpus.formats.text_files import filled_lines, whole
 from backend.errors import InputError
@@ -29,6 +31,8 @@ class _Standoff:
     text: str
     annotations: Path
     lines: list[tuple[int, str]]
+    origin: int = 0
+    """The offset of the text's first character: 1 where offsets count a byte-order mark."""
 
 
 def _name(label: str) -> str:
@@ -45,31 +49,51 @@ def _records(source: Source) -> Iterator[Record]:
 
 
 def _tasks(standoff: _Standoff, source: Source) -> Iterator[Task]:
-    try:
-        document = _document(standoff, source.schema)
-    except InputError as error:
-        # Git on Windows turns LF into CRLF, and leaves the offsets. The quotes show which ones are meant.
-        try:
-            document = _document(replace(standoff, text=standoff.text.replace("\r\n", "\n")), source.schema)
-        except InputError:
-            raise error from None
+    document = _document(_as_counted(standoff, source.schema), source.schema, check_labels=True)
+    if events := _events(standoff):
+        _log.warning("%s: left out %d events, which are not relations.", standoff.annotations, len(events))
     if document.text.strip():
-        yield Task(document, {"file": standoff.annotations.with_suffix(".txt").name})
+        yield Task(document, {"file": Path(source.name).with_suffix(".txt").as_posix()})
 
 
-def _document(standoff: _Standoff, schema: Schema | None) -> Document:
+def _as_counted(standoff: _Standoff, schema: Schema | None) -> _Standoff:
+    """The text as its offsets count it, which the quotes show."""
+    with standoff.annotations.with_suffix(".txt").open("rb") as stream:
+        origins = (0, 1) if stream.read(3) == codecs.BOM_UTF8 else (0,)
+    errors = []
+    # Git on Windows turns LF into CRLF, and leaves the offsets.
+    for text in dict.fromkeys((standoff.text, standoff.text.replace("\r\n", "\n"))):
+        for origin in origins:
+            try:
+                _document(counted := replace(standoff, text=text, origin=origin), schema, check_labels=False)
+            except InputError as error:
+                errors.append(error)
+            else:
+                return counted
+    raise errors[0]
+
+
+def _events(standoff: _Standoff) -> set[str]:
+    return {line.split()[0] for _, line in standoff.lines if line.startswith("E")}
+
+
+def _document(standoff: _Standoff, schema: Schema | None, *, check_labels: bool) -> Document:
+    defined = schema if check_labels else None
     labels = [*schema.controls, *schema.relation_types] if schema else []
     spelled = {_name(label): label for label in labels} | {label: label for label in labels}
     builder = Builder(standoff.text)
     ids: dict[str, str] = {}
-    events = {line.split()[0] for _, line in standoff.lines if line.startswith("E")}
+    events = _events(standoff)
     for number, line in sorted(standoff.lines, key=lambda each: not each[1].startswith("T")):
         try:
             if entity := _ENTITY.fullmatch(line):
                 name, kind, ranges, quote = entity.groups()
                 if name in ids:
                     raise InputError(f"Two entities have the id {name}.")
-                fragments = sorted(tuple(map(int, each.split())) for each in ranges.split(";"))
+                check_entity_type(spelled.get(kind, kind), defined)
+                fragments = sorted(
+                    [int(at) - standoff.origin for at in each.split()] for each in ranges.split(";")
+                )
                 pieces = " ".join(standoff.text[start:end] for start, end in fragments)
                 # A discontinuous span becomes one, from its first fragment to its last.
                 span = fragments[0][0], max(end for _, end in fragments)
@@ -80,11 +104,10 @@ def _document(standoff: _Standoff, schema: Schema | None) -> Document:
                     if missing := [end for end in (head, tail) if end not in ids and end not in events]:
                         raise InputError(f"The relation points at {missing[0]}, and no entity has that id.")
                     if head in ids and tail in ids:
+                        check_relation(spelled.get(label, label), defined)
                         builder.relation(ids[head], ids[tail], spelled.get(label, label))
         except InputError as error:
             raise InputError(f"Line {number} of {standoff.annotations.name}: {error}") from error
-    if events:
-        _log.warning("%s: left out %d events, which are not relations.", standoff.annotations, len(events))
     # brat makes an empty .ann for every text, so an empty one does not say that anyone has read it.
     return builder.document(labelled=bool(standoff.lines))
 

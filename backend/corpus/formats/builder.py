@@ -12,6 +12,12 @@ UNTYPED = "Entity"
 
 _BRACKETS = {"-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}"}
 _UNSPACED = re.compile(r"[\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_ALONE = "(?<![A-Za-z0-9]){}(?![A-Za-z0-9])"
+"""So that "Ann" does not land inside "Annual" when it also stands alone."""
+
+
+def _outside(places: Iterator[Span], taken: Sequence[Span]) -> Iterator[Span]:
+    return (each for each in places if all(each[1] <= low or high <= each[0] for low, high in taken))
 
 
 class Builder:
@@ -48,25 +54,28 @@ class Builder:
             self._entities[entity.id] = replace(entity, other_types=(*entity.other_types, kind))
         return entity.id
 
-    def locate(self, quotes: Sequence[str]) -> dict[str, Span]:
+    def locate(self, quotes: Sequence[str], taken: Sequence[Span] = ()) -> dict[str, Span]:
         """Where strings stand that come without offsets: each at its first place outside a longer one."""
         spans: dict[str, Span] = {}
         for quote in sorted(dict.fromkeys(quotes), key=len, reverse=True):
-            if not (places := list(self._places(quote))):
-                raise InputError(f'The entity "{quote}" does not occur in its text.')
-            free = (
-                (start, end)
-                for start, end in places
-                if all(end <= low or high <= start for low, high in spans.values())
-            )
-            spans[quote] = next(free, places[0])
+            first = self.first_place(quote)
+            longer = [*spans.values(), *(each for each in taken if each[1] - each[0] > len(quote))]
+            spans[quote] = next(_outside(self._places(quote), longer), first)
         return spans
 
-    def _places(self, quote: str) -> Iterator[Span]:
+    def first_place(self, quote: str) -> Span:
+        if (place := next(self._places(quote), None)) is None:
+            raise InputError(f'The entity "{quote}" does not occur in its text.')
+        return place
+
+    def free_place(self, quote: str, taken: Sequence[Span] = ()) -> Span | None:
+        """The first place where a string stands as whole words, outside the `taken` spans."""
+        return next(_outside(self._places(quote, (_ALONE,)), taken), None)
+
+    def _places(self, quote: str, patterns: Sequence[str] = (_ALONE, "{}")) -> Iterator[Span]:
         if quote.strip():
             for flags in (re.NOFLAG, re.IGNORECASE):
-                # "Ann" must not land inside "Annual" when it also stands alone.
-                for pattern in ("(?<![A-Za-z0-9]){}(?![A-Za-z0-9])", "{}"):
+                for pattern in patterns:
                     matches = re.finditer(pattern.format(re.escape(quote.strip())), self.text, flags)
                     yield from (match.span() for match in matches)
 

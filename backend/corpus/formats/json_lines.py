@@ -1,6 +1,6 @@
 """JSON objects with a text, and perhaps lists of entities and relations (as doccano and SpERT write them)."""
 
-import re
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,12 +8,14 @@ from pydantic import AliasChoices, BaseModel, ConfigDict, Field
 
 from backend.corpus.formats.builder import Builder, Tokens
 from backend.corpus.formats.fields import text_key
+from backend.corpus.formats.offsets import check_unit, check_unquoted
 from backend.corpus.formats.task import Reader, Source, Task
 from backend.corpus.formats.text_files import json_records
 from backend.errors import InputError
 
-_WORD = re.compile("[A-Za-z]{2}")
 _LABEL = AliasChoices("type", "label", "labels")
+
+_log = logging.getLogger(__name__)
 
 
 class _Entity(BaseModel):
@@ -45,9 +47,9 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     if not isinstance(record, dict):
         raise InputError(f'Expected an object such as {{"text": "..."}}, and found {record!r:.80}.')
     key = text_key(record, source)
-    words = record.get("tokens")
+    words = _words(record.get("tokens"))
     tokens = None
-    if key is None and isinstance(words, list) and all(isinstance(word, str) for word in words):
+    if key in (None, "tokens") and words is not None:
         key, tokens = "tokens", Tokens(words)
     text = tokens.text if tokens else record.get(key)
     if not isinstance(text, str):
@@ -55,23 +57,30 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
             f'The object has no text under "{source.text_field}". Its keys: {", ".join(record) or "none"}. '
             "Name the right one with --text-field."
         )
-    listed = next((name for name in ("spans", "label") if _holds_spans(record.get(name))), None)
-    listed = "entities" if "entities" in record else listed
+    listed = next((name for name in ("spans", "label", "labels") if _holds_spans(record.get(name))), None)
+    listed = "entities" if record.get("entities") or not listed else listed
     labels = _Labels.model_validate({"entities": record.get(listed), "relations": record.get("relations")})
+    entities = [
+        item if isinstance(item, _Entity) else _Entity(start=item[0], end=item[1], type=item[2])
+        for item in labels.entities or ()
+    ]
+    if not (text.strip() or entities):
+        _log.warning("%s: left out a record with no text: %.80r", source.path, record)
+        return
+    unquoted = [(each.start, each.end) for each in entities if each.text is None]
+    confirmed = any(each.text == text[each.start : each.end] for each in entities)
+    if words and not (tokens or confirmed or source.options.text_field):
+        check_unit(text, words, [(each.start, each.end) for each in entities], (str(key), "tokens"))
     builder = Builder(text)
     ids: dict[str, str] = {}
-    for position, item in enumerate(labels.entities or ()):
-        entity = item if isinstance(item, _Entity) else _Entity(start=item[0], end=item[1], type=item[2])
+    for position, entity in enumerate(entities):
         span = tokens.span(entity.start, entity.end - 1) if tokens else (entity.start, entity.end)
-        if entity.text is None and _looks_shifted(text, *span):
-            raise InputError(
-                f'The span from {span[0]} to {span[1]} is "{text[span[0] : span[1]]}", which looks shifted. '
-                'Offsets count Unicode code points. If the span is meant, say so by giving its "text".'
-            )
         if (name := entity.id or str(position)) in ids:
             raise InputError(f'Two entities have the id "{name}".')
         for kind in [entity.type] if isinstance(entity.type, str) else entity.type:
             ids[name] = builder.entity(span, kind, entity.text)
+    if not tokens:
+        check_unquoted(text, unquoted, "text")
     for relation in labels.relations or ():
         if missing := [end for end in (relation.head, relation.tail) if end not in ids]:
             raise InputError(f'A relation points at "{missing[0]}", and no entity has that id.')
@@ -80,11 +89,8 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     yield Task(builder.document(labelled=labels.relations is not None), data)
 
 
-def _looks_shifted(text: str, start: int, end: int) -> bool:
-    """Both ends miss the edges of words, as when offsets count bytes or UTF-16 units."""
-    cuts = [bool(_WORD.fullmatch(text[max(at - 1, 0) : at + 1])) for at in (start, end)]
-    padded = [text[start : start + 1].isspace(), text[end - 1 : end].isspace()]
-    return any(cuts) and (cuts[0] or padded[0]) and (cuts[1] or padded[1])
+def _words(value: object) -> list[str] | None:
+    return value if isinstance(value, list) and all(isinstance(word, str) for word in value) else None
 
 
 def _holds_spans(value: object) -> bool:

@@ -11,7 +11,8 @@ from backend.corpus.annotation import Annotation, deciding
 from backend.corpus.consensus import consensus
 from backend.corpus.document import Document
 from backend.corpus.formats.fields import text_key
-from backend.corpus.formats.task import Reader, Source, Task
+from backend.corpus.formats.offsets import check_unquoted
+from backend.corpus.formats.task import SOURCE_TASK, Reader, Source, Task
 from backend.corpus.formats.text_files import json_records
 from backend.corpus.results import Item, read_result, read_text, write_result
 from backend.errors import InputError
@@ -56,6 +57,10 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     schema = source.schema or _schema_of(results)
     text = read_text(number, data, replace(schema, text_field=_field(data, source)))
     documents = [read_result(number, text, result, schema, labelled=bool(votes)) for result in results]
+    values = [item["value"] for item in _items(results) if item.get("type") == "labels"]
+    check_unquoted(
+        text, [(each["start"], each["end"]) for each in values if each.get("text") is None], "text"
+    )
     document = consensus(documents, schema)
     if isinstance(unknown := (parsed.meta or {}).get(_UNKNOWN), list):
         drawn = {each.label for each in document.relations}
@@ -128,6 +133,13 @@ def write(tasks: Iterable[Task], stream: IO[str], schema: Schema) -> None:
     for position, task in enumerate(tasks):
         stream.write(("," if position else "") + "\n" + json.dumps(_json(task, schema), ensure_ascii=False))
     stream.write("\n]\n")
+
+
+def with_its_annotation(task: Task, schema: Schema) -> Task:
+    """A piece of an annotated task, such that its part of the annotation is written beside a prediction."""
+    if task.original or not task.document.labelled or SOURCE_TASK not in task.data:
+        return task
+    return replace(task, original=_json(task, schema))
 
 
 def _json(task: Task, schema: Schema) -> dict[str, Any]:

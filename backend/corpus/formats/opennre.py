@@ -4,12 +4,14 @@ import json
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import combinations, groupby
-from typing import IO, Any
+from typing import IO
 
 from pydantic import BaseModel
 
 from backend.corpus.document import Document, Entity, Relation, Span
 from backend.corpus.formats.builder import Builder, Tokens
+from backend.corpus.formats.offsets import check_unit, check_unquoted
+from backend.corpus.formats.problems import at_line
 from backend.corpus.formats.semeval import split_direction
 from backend.corpus.formats.task import Reader, Record, Source, Task
 from backend.corpus.formats.text_files import json_records
@@ -61,39 +63,60 @@ def _records(source: Source) -> Iterator[Record]:
         return [row.get(key) for key in ("task", "text", "token")] if isinstance(row, dict) else None
 
     for _, group in groupby(json_records(source), subject):
-        numbers, rows = zip(*group, strict=True)
-        yield numbers[0], rows
+        rows = tuple(group)
+        yield rows[0][0], rows
 
 
-def _tasks(rows: tuple[Any, ...], source: Source) -> Iterator[Task]:
-    instances = [
-        _Tacred.model_validate(row).instance()
-        if isinstance(row, dict) and "subj_start" in row
-        else _Instance.model_validate(row)
-        for row in rows
-    ]
+def _instance(line: int | None, row: object) -> _Instance:
+    with at_line(line):
+        if isinstance(row, dict) and "subj_start" in row:
+            return _Tacred.model_validate(row).instance()
+        return _Instance.model_validate(row)
+
+
+def _tasks(rows: tuple[Record, ...], source: Source) -> Iterator[Task]:
+    instances = [_instance(*each) for each in rows]
     text, words = instances[0].text, instances[0].token
     if text is None and words is None:
         raise InputError('The object has neither "text" nor "token".')
+    mentions = [mention for each in instances for mention in (each.h, each.t)]
+    confirmed = text is not None and any(each.name == text[slice(*each.pos)] for each in mentions)
+    if words and source.options.text_field == "token":
+        text = None
+    elif words and text is not None and not (confirmed or source.options.text_field):
+        check_unit(text, words, [each.pos for each in mentions], ("text", "token"))
     tokens = Tokens(words or [])
     builder = Builder(tokens.text if text is None else text)
+    unnamed: dict[Span, None] = {}
 
     def entity(mention: _Mention) -> str:
-        start, end = mention.pos
-        if text is None:
-            return builder.entity(tokens.span(start, end - 1), mention.type)
+        start, end = span = (
+            mention.pos if text is not None else tokens.span(mention.pos[0], mention.pos[1] - 1)
+        )
+        added, name, found = builder.entity(span, mention.type), mention.name, builder.text[start:end]
+        if name is not None and _letters(name) == _letters(found):
+            return added
         # Corpora made by distant supervision name the knowledge base's entity, not the mention.
-        name = mention.name if mention.name and mention.name in text else None
-        return builder.entity((start, end), mention.type, name)
+        if name and (builder.free_place(name) or name in (text or "")):
+            unit = "tokens" if text is None else "Unicode code points"
+            raise InputError(
+                f'A span has the "name" "{name}", but its "pos" {list(mention.pos)} is "{found}". '
+                f"Positions count {unit}, from 0, and exclude the end."
+            )
+        unnamed[span] = None
+        return added
 
     judged = set()
-    for instance in instances:
-        head, tail = entity(instance.h), entity(instance.t)
+    for (line, _), instance in zip(rows, instances, strict=True):
+        with at_line(line):
+            head, tail = entity(instance.h), entity(instance.t)
         if instance.relation is not None:
             judged.add(frozenset((head, tail)))
             label, backward = split_direction(instance.relation)
             if not source.means_no_relation(label):
                 builder.relation(*((tail, head) if backward else (head, tail)), label)
+    if text is not None:
+        check_unquoted(text, list(unnamed), "name")
     document = builder.document(labelled=bool(judged))
     # The format says nothing about a pair that it does not list.
     unlisted = (
@@ -102,6 +125,11 @@ def _tasks(rows: tuple[Any, ...], source: Source) -> Iterator[Task]:
         if judged and frozenset((first.id, second.id)) not in judged
     )
     yield Task(replace(document, disputed=tuple(unlisted)))
+
+
+def _letters(name: str) -> str:
+    """Published files write names in lower case, and space them otherwise than their tokens."""
+    return "".join(name.split()).casefold()
 
 
 def write(documents: Iterable[Document], stream: IO[str], schema: Schema, window: int) -> None:

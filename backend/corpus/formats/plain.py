@@ -1,23 +1,52 @@
 """Plain text: a task for the whole file, for each line, or for each paragraph."""
 
+import logging
+import re
 from collections.abc import Iterator
 from itertools import groupby, islice, pairwise
 
 from backend.corpus.document import Document
 from backend.corpus.formats.task import Reader, Record, Source, Task
 from backend.corpus.formats.text_files import filled_lines, lines, whole
+from backend.errors import InputError
 
 _SENTENCE_ENDS = (".", "!", "?", '"', "”", ")")
+_INNER_END = re.compile(r"[a-z]{3}[.!?] +[A-Z]")
+
+_log = logging.getLogger(__name__)
 
 
-def is_wrapped(source: Source) -> bool:
+def layout(source: Source) -> str:
+    """Tells "lines" from "paragraphs", and says which."""
+    wrapped = _is_wrapped(source)
+    unit, other = ("paragraph", "lines") if wrapped else ("line", "paragraphs")
+    _log.info("%s: read as one task a %s. --input-format %s reads it otherwise.", source.path, unit, other)
+    return f"{unit}s"
+
+
+def _is_wrapped(source: Source) -> bool:
     """Whether line breaks fall inside sentences, as in e-mail or text copied from a PDF."""
     sample = [line for _, line in islice(filled_lines(source), 200)]
-    full = [(line, following) for line, following in pairwise(sample) if 40 <= len(line) <= 120]
-    broken = sum(not line.endswith(_SENTENCE_ENDS) and following[0].islower() for line, following in full)
+    full = [(line, after.split()[0]) for line, after in pairwise(sample) if 40 <= len(line) <= 120]
+    broken = [
+        (line, word)
+        for line, word in full
+        if not line.endswith(_SENTENCE_ENDS) and word[0].islower() and word.islower()
+    ]
     # Lower-case texts without full stops, such as chat messages, only look wrapped.
     prose = bool(sample) and not sample[0][0].islower() and any(x.endswith(_SENTENCE_ENDS) for x in sample)
-    return prose and broken > 0.4 * len(full) and broken > 0.2 * len(sample)
+    if not (prose and len(broken) > 0.4 * len(full) and len(broken) > 0.2 * len(sample)):
+        return False
+    # Wrapping breaks a line only where the next word would pass the margin.
+    margin = max(len(line) for line in sample if len(line) <= 120)
+    at_margin = sum(len(line) + 1 + len(word) > margin for line, word in broken) >= 0.8 * len(broken)
+    flows = sample[-1].endswith(_SENTENCE_ENDS) or any(map(_INNER_END.search, sample))
+    if at_margin != flows:
+        raise InputError(
+            f"{source.path} may hold one text a line, or paragraphs whose lines wrap. "
+            "Say which with --input-format lines or --input-format paragraphs."
+        )
+    return at_margin
 
 
 def _file(source: Source) -> Iterator[Record]:
@@ -37,7 +66,7 @@ def _tasks(text: str, source: Source) -> Iterator[Task]:
 
 
 def _named_tasks(text: str, source: Source) -> Iterator[Task]:
-    yield Task(Document(0, text), {"file": source.path.name})
+    yield Task(Document(0, text), {"file": source.name})
 
 
 TEXT = Reader(_file, _named_tasks)

@@ -18,8 +18,9 @@ from backend.corpus.formats.dygie import DYGIE
 from backend.corpus.formats.json_lines import JSON_LINES
 from backend.corpus.formats.label_studio import LABEL_STUDIO
 from backend.corpus.formats.opennre import OPENNRE
-from backend.corpus.formats.table import TABLE
-from backend.corpus.formats.task import Reader, ReadOptions, Source, Task
+from backend.corpus.formats.problems import LineError, check_entity_type, check_relation, described
+from backend.corpus.formats.table import TABLE, is_tab_separated
+from backend.corpus.formats.task import SOURCE_TASK, Reader, ReadOptions, Source, Task
 from backend.corpus.formats.text_files import check_size, filled_lines, json_records, open_text, suffix
 from backend.corpus.results import read_text
 from backend.corpus.splitting import split
@@ -98,8 +99,9 @@ def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) 
     position = 0
     for file in _files(path):
         check_size(file)
-        source = Source(file, options, schema)
-        reader = READERS[options.format or _format(source, in_folder=file != path)]
+        source = Source(file, options, schema, folder=None if file == path else path)
+        reader = READERS[options.format or _format(source)]
+        name = source.name
         for line, record in reader.records(source):
             where = str(file) if line is None else f"{file}, line {line}"
             try:
@@ -107,15 +109,11 @@ def _tasks_or_problems(path: Path, schema: Schema | None, options: ReadOptions) 
                 for task in (piece for whole in tasks for piece in _pieces(whole, options.split)):
                     position += 1
                     document = task.document if task.original else replace(task.document, id=position)
-                    yield replace(task, document=checked(document, schema), where=where)
-            except InputError as error:
+                    yield replace(task, document=checked(document, schema), where=where, file=name, line=line)
+            except (InputError, ValidationError) as error:
                 position += 1
-                yield f"{where}: {error}"
-            except ValidationError as error:
-                position += 1
-                first = error.errors()[0]
-                place = ".".join(str(step) for step in first["loc"] if not str(step).startswith("_"))
-                yield f'{where}: "{place or "the record"}": {first["msg"]}. Found {first["input"]!r:.80}.'
+                where = f"{file}, line {error.line}" if isinstance(error, LineError) else where
+                yield f"{where}: {described(error)}"
 
 
 def _pieces(task: Task, sentences: int) -> Iterator[Task]:
@@ -123,6 +121,8 @@ def _pieces(task: Task, sentences: int) -> Iterator[Task]:
         yield task
         return
     data = {key: value for key, value in task.data.items() if value != task.document.text}
+    if task.original:
+        data.setdefault(SOURCE_TASK, task.document.id)
     for offset, piece in split(task.document, sentences):
         yield Task(piece, {"source_offset": offset, **data})
 
@@ -147,7 +147,7 @@ def _files(path: Path) -> list[Path]:
     return files
 
 
-def _format(source: Source, *, in_folder: bool) -> str:
+def _format(source: Source) -> str:
     ending = suffix(source.path)
     if ending in _FOREIGN:
         raise InputError(
@@ -165,7 +165,9 @@ def _format(source: Source, *, in_folder: bool) -> str:
         if not re.match(r'\s*(\[\s*)?\{\s*"', start):
             if any(semeval.SENTENCE.fullmatch(line[:5000]) for _, line in islice(filled_lines(source), 5)):
                 return "semeval"
-            return "text" if in_folder else "paragraphs" if plain.is_wrapped(source) else "lines"
+            if is_tab_separated(source):
+                return "csv"
+            return "text" if source.folder else plain.layout(source)
     return _json_format([record for _, record in islice(json_records(source), 1)])
 
 
@@ -188,18 +190,12 @@ def checked(document: Document, schema: Schema | None) -> Document:
     if schema is None:
         return document
     for entity in document.entities:
-        if strangers := [kind for kind in entity.types if kind not in schema.controls]:
-            raise InputError(
-                f'The config does not define the entity type "{strangers[0]}". '
-                f"Defined types: {', '.join(schema.controls)}."
-            )
+        for kind in entity.types:
+            check_entity_type(kind, schema)
     kept: dict[Relation, None] = {}
     for each in document.relations:
-        if each.label is not None and each.label not in schema.relation_types:
-            raise InputError(
-                f'The config does not define the relation "{each.label}". '
-                f"Defined relations: {', '.join(schema.relation_types)}."
-            )
+        if each.label is not None:
+            check_relation(each.label, schema)
         symmetric = each.label is not None and schema.relation_types[each.label].symmetric
         if not (symmetric and Relation(each.tail, each.head, each.label) in kept):
             kept[each] = None

@@ -9,6 +9,9 @@ from backend.corpus.document import Document
 from backend.corpus.results import Item
 from label_config import Schema
 
+SOURCE_TASK = "source_task"
+"""The field in which a piece of a Label Studio task keeps that task's id."""
+
 
 @dataclass(frozen=True)
 class ReadOptions:
@@ -34,7 +37,10 @@ class Task:
     original: Mapping[str, Any] | None = None
     """The whole task, if it was Label Studio JSON."""
     where: str = ""
-    """Its file and line."""
+    """Its file and line, for messages."""
+    file: str | None = None
+    """Its file's path from the folder that was read."""
+    line: int | None = None
 
     @classmethod
     def of(cls, document: Document) -> "Task":
@@ -75,6 +81,12 @@ class Source:
     schema: Schema | None
     position: int = 1
     """The number of the next task, counted through all files."""
+    folder: Path | None = None
+    """The folder that is being read, if any."""
+
+    @property
+    def name(self) -> str:
+        return self.path.relative_to(self.folder or self.path.parent).as_posix()
 
     @property
     def text_field(self) -> str:

@@ -5,20 +5,21 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields
-from itertools import groupby
-from typing import IO, Any
+from typing import IO
 
 from pydantic import BaseModel, ConfigDict
 
 from backend.corpus.document import Document, Span
-from backend.corpus.formats.builder import Builder
+from backend.corpus.formats.builder import UNTYPED, Builder
 from backend.corpus.formats.fields import plain_name, text_key
-from backend.corpus.formats.task import Reader, Record, Source, Task
+from backend.corpus.formats.problems import at_line, check_entity_type, check_relation
+from backend.corpus.formats.task import SOURCE_TASK, Reader, Record, Source, Task
 from backend.corpus.formats.text_files import json_records
 from backend.errors import InputError
 
 # Apostrophes in front count too, so that taking one off again is never wrong.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
+_ORIGIN = ("id", "file", "line", "source_offset")
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,17 +61,30 @@ def triples(document: Document) -> list[Triple]:
     ]
 
 
-def write_json_lines(documents: Iterable[Document], stream: IO[str]) -> None:
-    for document in documents:
-        stream.writelines(json.dumps(asdict(each), ensure_ascii=False) + "\n" for each in triples(document))
+def _written(tasks: Iterable[Task]) -> Iterator[dict[str, object]]:
+    for task in tasks:
+        origin = _origin(task)
+        yield from (asdict(each) | origin for each in triples(task.document))
 
 
-def write_table(documents: Iterable[Document], stream: IO[str], delimiter: str) -> None:
+def _origin(task: Task) -> dict[str, object]:
+    """What leads from a triple back to its document."""
+    given = {plain_name(key): each for key, each in task.data.items() if isinstance(each, str | int | float)}
+    ids = (given.get("id"), given.get("doc_key"), given.get(SOURCE_TASK), (task.original or {}).get("id"))
+    name = next((each for each in ids if isinstance(each, str | int | float)), None)
+    values = name, given.get("file", task.file), task.line, given.get("source_offset")
+    return dict(zip(_ORIGIN, values, strict=True))
+
+
+def write_json_lines(tasks: Iterable[Task], stream: IO[str]) -> None:
+    stream.writelines(json.dumps(row, ensure_ascii=False) + "\n" for row in _written(tasks))
+
+
+def write_table(tasks: Iterable[Task], stream: IO[str], delimiter: str) -> None:
     # Readers drop the spaces before an unquoted cell, which would shift the offsets.
     writer = csv.writer(stream, delimiter=delimiter, quoting=csv.QUOTE_NONNUMERIC)
-    writer.writerow(column.name for column in fields(Triple))
-    for document in documents:
-        writer.writerows(map(_defused, asdict(each).values()) for each in triples(document))
+    writer.writerow([*(column.name for column in fields(Triple)), *_ORIGIN])
+    writer.writerows(map(_defused, row.values()) for row in _written(tasks))
 
 
 def _defused(cell: object) -> object:
@@ -101,32 +115,81 @@ class _Row(BaseModel):
     tail_end: int | None = None
 
 
+@dataclass(frozen=True)
+class _Mention:
+    name: str
+    type: str | None
+    span: Span | None
+
+
 def grouped(records: Iterable[Record], source: Source) -> Iterator[Record]:
-    """Neighbouring rows about one text make one task."""
+    """The rows about one text make one task, wherever they stand. Each keeps its line."""
+    groups: dict[object, list[Record]] = {}
+    for position, (line, row) in enumerate(records):
+        subject: object = position
+        if isinstance(row, dict) and isinstance(text := row.get(text_key(row, source)), str) and text:
+            subject = text, *(str(row[key]) for key in row if plain_name(key) in ("task", "task_id"))
+        groups.setdefault(subject, []).append((line, row))
+    for group in groups.values():
+        yield group[0][0], tuple(group)
 
-    def subject(record: Record) -> object:
-        row = record[1]
-        return (row.get("task"), row.get(text_key(row, source))) if isinstance(row, dict) else None
 
-    for _, group in groupby(records, subject):
-        numbers, rows = zip(*group, strict=True)
-        yield numbers[0], rows
-
-
-def tasks(rows: tuple[Any, ...], source: Source) -> Iterator[Task]:
-    text = rows[0].get(text_key(rows[0], source)) if isinstance(rows[0], Mapping) else None
-    if not isinstance(text, str):
-        raise InputError(f'A triple has no text under "{source.text_field}". Name its key with --text-field.')
+def tasks(records: tuple[Record, ...], source: Source) -> Iterator[Task]:
+    first = records[0][1]
+    text = first.get(text_key(first, source)) if isinstance(first, Mapping) else None
+    if not isinstance(text, str) or not text:
+        raise InputError(
+            f'A triple has no text under "{source.text_field}". '
+            "Give every row its text, or name the right key with --text-field."
+        )
     builder = Builder(text)
-    for cells in rows:
-        row = _Row.model_validate({plain_name(key): cell for key, cell in cells.items() if cell != ""})
-        spans = _span(row.head_start, row.head_end), _span(row.tail_start, row.tail_end)
-        found = builder.locate([name for name, at in zip((row.head, row.tail), spans, strict=True) if not at])
-        head = builder.entity(spans[0] or found[row.head], row.head_type, row.head if spans[0] else None)
-        tail = builder.entity(spans[1] or found[row.tail], row.tail_type, row.tail if spans[1] else None)
-        if not source.means_no_relation(row.relation):
-            builder.relation(head, tail, row.relation)
+    rows = []
+    for line, cells in records:
+        with at_line(line):
+            row = _Row.model_validate({plain_name(key): cell for key, cell in cells.items() if cell != ""})
+            head = _Mention(row.head, row.head_type, _span(row.head_start, row.head_end))
+            tail = _Mention(row.tail, row.tail_type, _span(row.tail_start, row.tail_end))
+            for each in (head, tail):
+                check_entity_type(each.type or UNTYPED, source.schema)
+                if not each.span:
+                    builder.first_place(each.name)
+            rows.append((line, head, row.relation, tail))
+    places = _placed([(head, tail) for _, head, _, tail in rows], builder)
+    for (line, head, label, tail), spans in zip(rows, places, strict=True):
+        with at_line(line):
+            start, end = (
+                builder.entity(span, each.type, each.name if each.span else None)
+                for each, span in zip((head, tail), spans, strict=True)
+            )
+            if source.means_no_relation(label):
+                continue
+            check_relation(label, source.schema)
+            if start == end:
+                raise InputError(
+                    f'The head and the tail are the same "{head.name}" in the text, and an arrow needs two '
+                    "spans. Place them with head_start, head_end, tail_start and tail_end."
+                )
+            builder.relation(start, end, label)
     yield Task(builder.document(labelled=True))
+
+
+def _placed(pairs: list[tuple[_Mention, _Mention]], builder: Builder) -> Iterator[tuple[Span, Span]]:
+    """The spans of each head and tail. All names are placed at once, so that none lands inside another."""
+    mentions = [each for pair in pairs for each in pair]
+    given = [each.span for each in mentions if each.span]
+    found = builder.locate([each.name for each in mentions if not each.span], given)
+    # In "Ford founded Ford", the tail is the next occurrence. So is that name with that type in other rows.
+    namesakes = {
+        (head, tail): builder.free_place(tail.name, [*found.values(), *given])
+        for head, tail in pairs
+        if head.name == tail.name and not tail.span
+    }
+    typed = {tail: place for (head, tail), place in namesakes.items() if head.type != tail.type}
+    for head, tail in pairs:
+        yield (
+            head.span or typed.get(head) or found[head.name],
+            tail.span or namesakes.get((head, tail)) or typed.get(tail) or found[tail.name],
+        )
 
 
 def _span(start: int | None, end: int | None) -> Span | None:

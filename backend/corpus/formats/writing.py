@@ -51,9 +51,9 @@ def write_tasks(
             elif format == "opennre":
                 opennre.write(documents, stream, schema, window)
             elif format == "jsonl":
-                triples.write_json_lines(documents, stream)
+                triples.write_json_lines(tasks, stream)
             else:
-                triples.write_table(documents, stream, "," if format == "csv" else "\t")
+                triples.write_table(tasks, stream, "," if format == "csv" else "\t")
 
 
 @contextmanager

@@ -179,7 +179,7 @@ def test_each_file_of_a_folder_is_one_task(tmp_path):
         (tmp_path / name).write_text(f"{name}\nSecond line.\n")
     tasks = list(read_tasks(tmp_path, SCHEMA))
     assert [task.document.text for task in tasks] == ["b.txt\nSecond line.", "deep/c.md\nSecond line."]
-    assert tasks[1].data_for(SCHEMA) == {"file": "c.md", "text": "deep/c.md\nSecond line."}
+    assert tasks[1].data_for(SCHEMA) == {"file": "deep/c.md", "text": "deep/c.md\nSecond line."}
 
 
 def test_wrapped_prose_is_read_by_paragraph_and_chat_by_line(read):
@@ -284,7 +284,7 @@ GOOD = lines({"text": TEXT})
         ("a.json", '[\n{"text": "a"},\n{"text": "b"}', r"line 3: .*ends inside its list"),
         ("a.json", "[" * 100_000, "nested too deeply"),
         ("a.jsonl", GOOD + lines({"text": "ab", "entities": [[0, 9, "City"]]}), r"line 2: .*from 0 to 9"),
-        ("a.jsonl", lines({"text": "ab", "entities": [[0, 1, "Town"]]}), r'line 1: .*entity type "Town"'),
+        ("a.jsonl", lines({"text": "ab", "entities": [[0, 2, "Town"]]}), r'line 1: .*entity type "Town"'),
         ("a.jsonl", GOOD + lines({"txt": "a"}), r"line 2: .*Its keys: txt"),
         ("a.jsonl", GOOD + "7\n", "line 2: Expected an object"),
         ("a.jsonl", '{"text": "\\ud800"}', "surrogate"),
