@@ -4,7 +4,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from typing import Any
 from backend.corpus.document import text_digest
 from backend.corpus.formats import Task
 from backend.corpus.formats.label_studio import result_of
+from backend.corpus.formats.reading import checked
 from backend.corpus.formats.task import batches
 from backend.corpus.results import read_text
 from backend.errors import InputError, RelloopError
@@ -19,7 +20,7 @@ from backend.progress import Progress, silent
 from backend.project.versions import is_ours
 from backend.studio import values
 from backend.studio.client import Studio
-from label_config import Schema, write_config
+from label_config import ConfigError, Schema, parse_config, write_config
 
 VERSION = "imported"
 """Of the predictions that bring a file's entities."""
@@ -47,21 +48,64 @@ def project_for(studio: Studio, file: Path, config: str | None, schema: Schema) 
     Only a `config` other than last time's replaces the project's, which may have been edited since.
     """
     path = file.resolve()
-    # The description is shown to annotators, so it holds digests and not the path.
-    opening = f"Imported by relloop ({text_digest(str(path)).hex()[:12]}"
-    description = f"{opening}-{text_digest(config or '').hex()[:6]})."
-    earlier = [each for each in studio.projects() if (each.description or "").startswith(opening)]
-    if not earlier:
+    description, project = _earlier(studio, file, config)
+    if project is None:
         # A title has 3 to 50 characters.
         title = (path.name if len(path.name) >= 3 else f"Texts of {path.name}")[:50]
         created = studio.create_project(title, config or write_config(schema), description=description).id
         drafted = "" if config else ", with a config drafted from the labels found"
         return created, f"Created project {created}{drafted}."
-    project = min(earlier, key=lambda each: each.id)
-    if config is None or (project.description or "").startswith(description):
+    if _keeps_config(project, config, description):
         return project.id, None
     studio.update_project(project.id, label_config=config, description=description)
     return project.id, f"Project {project.id} now has the changed labeling config. Its annotations are kept."
+
+
+def kept_schema(studio: Studio, file: Path, config: str | None) -> Schema | None:
+    """The schema of the project that `project_for` will find, unless `config` is about to replace it."""
+    description, project = _earlier(studio, file, config)
+    if project is None or not _keeps_config(project, config, description):
+        return None
+    return parse_config(project.label_config)
+
+
+def _earlier(studio: Studio, file: Path, config: str | None) -> tuple[str, values.Project | None]:
+    """The description that marks the project of this file and config, and the file's project."""
+    # The description is shown to annotators, so it holds digests and not the path.
+    opening = f"Imported by relloop ({text_digest(str(file.resolve())).hex()[:12]}"
+    earlier = [each for each in studio.projects() if (each.description or "").startswith(opening)]
+    description = f"{opening}-{text_digest(config or '').hex()[:6]})."
+    return description, min(earlier, key=lambda each: each.id, default=None)
+
+
+def _keeps_config(project: values.Project, config: str | None, description: str) -> bool:
+    return config is None or (project.description or "").startswith(description)
+
+
+def _fitted(schema: Schema, tasks: Sequence[Task], project: values.Project) -> Schema:
+    """`schema` with the project's names of tags. Refuses tasks that the project's config cannot show."""
+    try:
+        held = parse_config(project.label_config)
+    except ConfigError:
+        # `start` reports this once Label Studio is there to correct it in.
+        return schema
+    if held == schema:
+        return schema
+    advice = "`relloop start` without FILE opens the project as it is."
+    if held.text_field != schema.text_field:
+        raise InputError(
+            f'Project {project.id} has its texts under "{held.text_field}", and the file was read for '
+            f'"{schema.text_field}". Give the project\'s labeling config with --config. {advice}'
+        )
+    for task in tasks:
+        try:
+            checked(task.document, held)
+        except InputError as error:
+            raise InputError(
+                f"{task.where or f'Task {task.document.id}'} does not fit project {project.id}. {error} "
+                f"Add the label in Label Studio, or give a --config that has it. {advice}"
+            ) from error
+    return replace(schema, entity_types=held.entity_types, text_name=held.text_name)
 
 
 def import_tasks(
@@ -78,7 +122,9 @@ def import_tasks(
     Entities go in as predictions: an annotation would take its task out of the queue. With `annotations`,
     labelled tasks go in as finished.
     """
-    tags = set(re.findall(r"""\bname\s*=\s*["']([^"']*)""", studio.project(project).label_config))
+    target = studio.project(project)
+    schema = _fitted(schema, tasks, target)
+    tags = set(re.findall(r"""\bname\s*=\s*["']([^"']*)""", target.label_config))
     as_json = partial(_json, schema=schema, tags=tags, annotations=annotations)
     progress("Reading the project", 0, None)
     fresh, present = _matched(tasks, studio.tasks(project), schema)

@@ -28,7 +28,7 @@ def command(
     from backend.cli.console import out, progress_bars, show_log
     from backend.cli.settings import read_settings
     from backend.corpus.formats import ReadOptions, read_corpus
-    from backend.project.importing import import_tasks, project_for
+    from backend.project.importing import import_tasks, kept_schema, project_for
     from label_config import parse_config
 
     show_log()
@@ -39,6 +39,8 @@ def command(
     with read_settings().studio() as studio:
         if project is not None:
             schema = parse_config(studio.project(project).label_config)
+        else:
+            schema = kept_schema(studio, file, xml) or schema
         schema, tasks = read_corpus(file, schema, reading)
         if project is None:
             project, change = project_for(studio, file, xml, schema)
