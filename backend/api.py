@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 
@@ -27,13 +28,13 @@ class Model:
         self.entity_types = tuple(extractor.schema.controls)
         self.relations = tuple(extractor.schema.relation_types)
 
-    def extract(self, text: str, entities: Iterable[Mention] = ()) -> list[Triple]:
+    def extract(self, text: str, entities: Iterable[Mention] | None = ()) -> list[Triple]:
         """The relations in one text: between `entities`, or between those that the model finds."""
-        return next(self.extract_all([(text, entities)]))
+        return next(self.extract_all([(text, () if entities is None else entities)]))
 
     def extract_all(self, texts: Iterable[str | tuple[str, Iterable[Mention]]]) -> Iterator[list[Triple]]:
         """The same for many texts, lazily and in batches. A triple's `task` counts the texts from 1."""
-        if isinstance(texts, str):
+        if isinstance(texts, str) or not isinstance(texts, Iterable):
             raise InputError("extract_all takes a list of texts. For one text, call extract.")
         tasks = (Task(self._document(number, each)) for number, each in enumerate(texts, 1))
         return (
@@ -48,16 +49,29 @@ class Model:
         return [(each.start, each.end, each.type) for each in document.entities]
 
     def _document(self, number: int, given: str | tuple[str, Iterable[Mention]]) -> Document:
-        text, entities = given if isinstance(given, tuple | list) else (given, ())
+        text, entities = given if isinstance(given, tuple | list) and len(given) == 2 else (given, ())
         if not isinstance(text, str):
-            raise InputError(f"Text {number} is not a string: {text!r:.80}.")
+            raise InputError(f"Text {number} is not a string, or a string with its entities: {text!r:.80}.")
         builder = Builder(text)
         try:
-            for start, end, kind in entities:
+            for start, end, kind in _mentions(entities):
                 builder.entity((start, end), kind)
+                if text[start:end].isspace():
+                    raise InputError(f"The span from {start} to {end} is only white space.")
             return checked(replace(builder.document(labelled=False), id=number), self._extractor.schema)
         except InputError as error:
             raise InputError(f"Text {number}: {error}") from error
+
+
+def _mentions(entities: object) -> Iterator[Mention]:
+    if isinstance(entities, str) or not isinstance(entities, Iterable | None):
+        raise InputError(f"Its entities are not a list: {entities!r:.80}.")
+    for each in () if entities is None else entities:
+        match each:
+            case (Integral() as start, Integral() as end, str(kind)):
+                yield int(start), int(end), kind
+            case _:
+                raise InputError(f"An entity is (start, end, type), with whole numbers. Found {each!r:.80}.")
 
 
 def load(folder: str | PathLike[str], *, encoder: str | None = None) -> Model:

@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from backend.cli import options
+from backend.errors import InputError
 
 PANEL = "Files"
 
@@ -28,7 +29,7 @@ def command(
     from backend.cli.home import cache_folder
     from backend.corpus.formats import ReadOptions, read_corpus
     from backend.features.featurizer import Featurizer
-    from backend.loop.extractor import check_model_folder
+    from backend.loop.extractor import check_model_folder, read_manifest
     from backend.loop.loop import train
     from backend.loop.settings import LoopSettings
     from backend.offline.inspection import labelled_documents
@@ -36,6 +37,14 @@ def command(
 
     show_log()
     check_model_folder(folder)
+    kept = folder / "config.xml"
+    if config is None and kept.exists():
+        drafted = write_config(read_manifest(folder).labels)
+        if kept.read_text(encoding="utf-8", errors="replace") != drafted:
+            raise InputError(
+                f"{kept} was edited or given, and a new draft would replace it. "
+                f"Train with --config {kept}, or delete that file to draft a new one."
+            )
     mapping = options.label_mapping(starter_labels)
     settings = LoopSettings(
         learner=learner.value, window=window, seed=seed, starter=starter, starter_labels=mapping
@@ -48,8 +57,8 @@ def command(
     featurizer = Featurizer(options.encoder_name(encoder, [each.text for each in documents]), cache_folder())
     with progress_bars() as progress:
         train(schema, documents, featurizer, settings, progress).save(folder)
-    (folder / "config.xml").write_text(xml or write_config(schema), encoding="utf-8")
+    kept.write_text(xml or write_config(schema), encoding="utf-8")
     if xml is None:
-        out.print(f"Drafted a labeling config from the labels found: {folder / 'config.xml'}")
+        out.print(f"Drafted a labeling config from the labels found: {kept}")
     arrows = sum(len(each.relations) for each in documents)
     out.print(f"Trained on {len(documents):,} tasks with {arrows:,} relations. The model is in {folder}.")
