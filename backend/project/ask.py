@@ -33,6 +33,7 @@ AHEAD = 5
 """A round is added when no more than this many questions wait, so that nobody runs out."""
 _POLL_SECONDS = 1.0
 _POLLS_AN_AUDIT = 15
+_LONGEST_SEARCH = 100
 _TITLE_LENGTH = 50
 """Label Studio's limit."""
 
@@ -67,6 +68,7 @@ class Asking:
         self._other_answers = [each for each in answers if each.relation != request.relation]
         self.loop = self._prepare(answers, cache, progress)
         self.companion = self._find_companion() or self._create_companion()
+        self._searched = 0
         self.ending = ""
         """Why no more questions are added, once that is so."""
         self._mirror = Mirror(live.studio, self.companion.id)
@@ -179,9 +181,16 @@ class Asking:
             return False
         if waiting > AHEAD:
             return False
+        if example and self._searched >= _LONGEST_SEARCH:
+            self.ending = (
+                f"{self._searched} questions did not find {EXAMPLES} examples. "
+                "Try another --keyword or --example."
+            )
+            return False
         pairs: list[Pair]
         if example:
             pairs = self.loop.likely_examples(ROUND, asked)
+            self._searched += len(pairs)
         else:
             pairs = self.loop.questions(min(ROUND, self._request.budget - spent), asked)
         if not pairs:

@@ -1,9 +1,10 @@
 from contextlib import suppress
+from dataclasses import replace
 from typing import Annotated
 
 import typer
 
-from backend.cli import project_options
+from backend.cli import options, project_options
 from backend.errors import InputError
 from backend.loop.cotesting import QUESTION_STRATEGIES
 
@@ -30,6 +31,7 @@ def command(
     syntax: Annotated[
         str | None, typer.Option(help="A spaCy pipeline, for co-testing's dependency paths.")
     ] = None,
+    encoder: options.Encoder = None,
 ) -> None:
     """Learn one relation from yes-or-no questions, asked in a companion project."""
     if strategy not in QUESTION_STRATEGIES:
@@ -52,6 +54,7 @@ def command(
     with read_settings().studio() as studio:
         with progress_bars() as progress:
             live = load_project(studio, history, project, progress)
+        live.options = replace(live.options, encoder=encoder or live.options.encoder)
         request = Request(
             relation=relation,
             strategy=strategy,

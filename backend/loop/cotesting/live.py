@@ -151,4 +151,4 @@ class LiveViews:
     def _report(self, *, empty: bool) -> None:
         if empty and not self._said_empty:
             log.info("Co-testing: the contention set is empty, so the queue goes on by margin.")
-        self._said_empty |= empty
+        self._said_empty = empty
