@@ -10,6 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Protocol
@@ -37,6 +38,7 @@ class Runner(Protocol):
         ...
 
 
+@cache
 def has_gpu() -> bool:
     # Asking for the driver first spares a machine without one the seconds that importing torch takes.
     if not (ctypes.util.find_library("cuda") or ctypes.util.find_library("nvcuda")):

@@ -13,7 +13,6 @@ from backend.arrays import Ints
 from backend.corpus.document import Answer, Document, text_digest
 from backend.errors import InputError
 from backend.features.featurizer import Featurizer
-from backend.features.runners import has_gpu
 from backend.features.table import joined
 from backend.learners.base import Learner
 from backend.learners.linear import LinearLearner
@@ -316,12 +315,10 @@ class Loop:
             self.tagger = Tagger(self.schema, self.featurizer, settings.starter, settings.starter_labels)
 
     def _make_challenger(self, folder: Path) -> "Challenger | None":
-        name = self.settings.learner
-        if name == "linear" and not (self.featurizer.encoder_name and has_gpu()):
+        if (name := self.settings.learner) == "linear":
             return None
         from backend.loop.challenger import Challenger
 
-        name = "r-bert" if name == "linear" else name
         return Challenger(name, self.schema, self.featurizer, folder, self.settings.seed)
 
     def _make_views(self) -> "LiveViews":

@@ -147,8 +147,11 @@ def disconnect(
 
 def _merged(old: Options, changes: Mapping[str, Any], schema: Schema) -> Options:
     options = replace(old, **changes, queue=True)
+    if options.starter is None and "starter_labels" not in changes:
+        options = replace(options, starter_labels={})
     read_extra_params(extra_params(options))
-    if options.learner != "linear" and options.encoder == NO_ENCODER:
+    options.loop_settings()
+    if options.learner not in (None, "linear") and options.encoder == NO_ENCODER:
         raise InputError(
             f"The learner {options.learner} starts from an encoder, so --encoder cannot be none."
         )

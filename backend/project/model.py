@@ -11,7 +11,6 @@ from backend.corpus.pairs import all_pairs
 from backend.errors import InputError
 from backend.features.choice import default_encoder
 from backend.features.featurizer import Featurizer
-from backend.features.runners import has_gpu
 from backend.loop.extractor import Extractor
 from backend.loop.loop import Loop, train
 from backend.loop.settings import LoopSettings
@@ -99,7 +98,7 @@ def quick_model(live: LiveProject, cache: Path) -> Model:
 
 def trained_extractor(live: LiveProject, cache: Path, progress: Progress = silent) -> Extractor:
     """What the backend's linear learner and tagger know, fitted again, and any promoted deep learner."""
-    challenged = live.options.loop_settings().learner != "linear" or has_gpu()
+    challenged = live.options.loop_settings().learner != "linear"
     promoted = model_folder(live, cache) if challenged else None
     settings = replace(live.options.loop_settings(), learner="linear", strategy="auto")
     documents = [each for each in live.documents() if pair_problem(each, settings.window) is None]

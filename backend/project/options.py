@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from backend.errors import InputError
+from backend.features.runners import has_gpu
 from backend.loop.settings import LEARNERS, LoopSettings
 from strategies import NAMES
 
@@ -19,7 +20,8 @@ class Options:
     queue: bool = False
     """Order the label stream. Without it, relloop learns and answers /predict, and writes nothing."""
     strategy: str = "auto"
-    learner: str = "linear"
+    learner: str | None = None
+    """None is R-BERT where there is a GPU, and the linear learner alone elsewhere."""
     encoder: str | None = None
     """None until it has been picked from the project's texts."""
     window: int = 0
@@ -35,8 +37,9 @@ class Options:
     """The present name of each label that annotations know by an older one."""
 
     def loop_settings(self) -> LoopSettings:
+        deep = self.learner is None and self.encoder not in (None, NO_ENCODER) and has_gpu()
         return LoopSettings(
-            learner=self.learner,
+            learner=self.learner or ("r-bert" if deep else "linear"),
             strategy=self.strategy,
             window=self.window,
             check_share=self.check_share,
@@ -51,7 +54,7 @@ class Options:
 _SHARED: dict[str, tuple[Callable[[Any], bool], str]] = {
     "queue": (lambda value: type(value) is bool, "true or false"),
     "strategy": (lambda value: type(value) is str and value in NAMES, f"one of {', '.join(NAMES)}"),
-    "learner": (lambda value: value in LEARNERS, f"one of {', '.join(LEARNERS)}"),
+    "learner": (lambda value: value in (None, *LEARNERS), f"one of {', '.join(LEARNERS)}"),
     "window": (
         lambda value: type(value) is int and 0 <= value <= MAX_WINDOW,
         f"a whole number from 0 to {MAX_WINDOW}",
