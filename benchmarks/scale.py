@@ -25,6 +25,7 @@ from backend.project import scores, versions
 from backend.project.rows import rows_of
 from backend.project.wiring import ACTIONS, PROJECT_HEADER, save_backend, wire_webhook
 from backend.studio.client import Studio
+from backend.studio.launcher import STOCK_SQLITE
 from backend.studio.local import free_port, local_studio
 from benchmarks import corpora, harness
 from benchmarks.live_shared import ObservedBackend, load
@@ -260,7 +261,7 @@ def main():
     options = parser.parse_args()
     corpus = corpora.load(options.corpora, options.only[0])
     database = "postgres" if options.postgres else "sqlite"
-    environment = {"LABEL_STUDIO_DJANGO_DB": "default"} if options.postgres else {}
+    environment = {"LABEL_STUDIO_DJANGO_DB": "default"} if options.postgres else {STOCK_SQLITE: "1"}
     with local_studio(options.work / database, free_port(), environment) as local:
         studio = Studio(local.login.url, local.login.token)
         for size in options.sizes:

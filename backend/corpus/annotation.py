@@ -29,8 +29,8 @@ class Annotation:
 
     @property
     def automatic(self) -> bool:
-        """`relloop autolabel` wrote it."""
-        return is_marked(self.result)
+        """`relloop autolabel` wrote it, and nobody has changed it or starred it as ground truth."""
+        return is_marked(self.result) and not (self.ground_truth and self.updated_by is not None)
 
     @property
     def converted(self) -> bool:

@@ -2,12 +2,13 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import combinations_with_replacement
 
 from backend.corpus.annotation import Annotation
 from backend.corpus.marks import marked
-from backend.corpus.pairs import open_pairs
 from backend.corpus.results import write_result
 from backend.errors import InputError, RelloopError
 from backend.progress import Progress, silent
@@ -30,13 +31,13 @@ def check_overlap(project: Project) -> None:
 
 
 def is_ruled_out(live: LiveProject, task: int) -> bool:
+    """By types alone. Entities that only the window keeps apart may well be related, and need a person."""
     document = live.readings[task].document
     if document is None or document.labelled or not document.entities:
         return False
-    try:
-        return not open_pairs(document, live.schema, live.options.window)
-    except InputError:
-        return False
+    counts = Counter(entity.types for entity in document.entities)
+    pairs = combinations_with_replacement(counts, 2)
+    return not any(any(live.schema.allowed(a, b)) for a, b in pairs if a != b or counts[a] > 1)
 
 
 def closable(live: LiveProject, tasks: Iterable[int]) -> list[int]:

@@ -1,6 +1,7 @@
 """The work on one live project, step by step. Only the worker's thread calls it."""
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -34,6 +35,7 @@ _SWEEP_SECONDS = 6 * 3600
 """Some bulk edits, such as renaming a label, show neither in a timestamp nor in a total."""
 _SWEEP_AFTER_START = 600
 _SAVE_SECONDS = 900
+_LONGEST_HOLD = 60
 _LOGGED_MALFORMED = 10
 
 
@@ -75,12 +77,18 @@ class Session:
         self._to_close: list[int] | None = None
         self._front_is_fresh = False
         self._changed_at = self._swept_at = time.monotonic()
+        self._first_arrival, self._last_arrival = math.inf, -math.inf
         self._saved = 0, time.monotonic()
         self._examined: tuple[object, float] = None, 0.0
 
     @property
     def quiet_for(self) -> float:
         return time.monotonic() - self._changed_at
+
+    def import_may_go_on(self, seconds: float) -> bool:
+        """Tasks have just arrived, and more may follow. On SQLite, a write of ours can spoil an import."""
+        now = time.monotonic()
+        return now - self._last_arrival < seconds and 0 <= now - self._first_arrival < _LONGEST_HOLD
 
     @property
     def untidy(self) -> bool:
@@ -111,7 +119,11 @@ class Session:
                     self._swept_at = time.monotonic()
                     live.mirror.start_sweep()
                 live.project = project
+            count = len(live.tasks)
             live.mirror.pull()
+            if len(live.tasks) > count:
+                self._last_arrival = time.monotonic()
+                self._first_arrival = min(self._first_arrival, self._last_arrival)
             if audit:
                 live.mirror.audit(quiet=quiet)
             if live.mirror.sweeping:
@@ -150,6 +162,7 @@ class Session:
     def write(self, interrupted: Callable[[], bool]) -> bool:
         """Returns whether work is left that should not wait."""
         live = self._ready()
+        self._first_arrival = math.inf
         queue = self._queue_for(live)
         if queue is None:
             return live.mirror.sweeping

@@ -154,6 +154,9 @@ class Worker(threading.Thread):
                 self._audit_at = time.monotonic() + context.poll_seconds
             session.read(audit=audit, quiet=session.quiet_for >= context.quiet_seconds)
             session.learn(audit=audit)
+            if session.import_may_go_on(context.quiet_seconds):
+                session.activity = "waiting for an import to end"
+                return context.quiet_seconds / 3
             unfinished = session.write(self._hinted.is_set)
             if not self._hinted.is_set() and session.quiet_for >= context.quiet_seconds:
                 session.tidy()

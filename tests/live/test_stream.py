@@ -1,5 +1,6 @@
 """The order in which "Label All Tasks" serves a team."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from backend.corpus import sample
@@ -9,6 +10,7 @@ from backend.loop.loop import Loop
 from backend.loop.settings import LoopSettings
 from backend.project.connect import Address, connect
 from backend.project.history import History
+from backend.studio.values import NewPrediction
 from tests import toy
 from tests.live.drivers import eventually, rows
 
@@ -85,3 +87,14 @@ def test_it_follows_edits_deletions_new_tasks_and_bulk_actions_beside_another_pr
     eventually(lambda: backend.learned(project) == 9)
     assert backend.learned(other) == 3
     assert "Traceback" not in backend.log
+
+
+def test_the_local_label_studio_keeps_an_imports_predictions_while_others_write(new_project, studio):
+    project, gold = new_project(toy.documents(1))
+    row = studio.create_prediction(NewPrediction(next(iter(gold)), [], 0.5, "busy"))
+    task = {"data": {"text": "Ada left."}, "predictions": [{"model_version": "kept", "result": []}]}
+    with ThreadPoolExecutor(1) as thread:
+        imports = thread.submit(lambda: [studio.import_tasks(project, [task]) for _ in range(12)])
+        while not imports.done():
+            studio.update_prediction(project, row.id, [], 0.5)
+    assert len(imports.result()) == studio.versions(project)["kept"] == 12

@@ -49,6 +49,23 @@ def test_undo_removes_only_annotations_whose_id_and_content_still_match(served, 
     assert fake.tasks[4]["annotations"] == [persons]
 
 
+def test_a_starred_automatic_annotation_is_the_persons(served, fake):
+    fake.add(RULED_OUT[0])
+    close_what_can_be(served)
+    fake.tasks[1]["annotations"][0]["ground_truth"] = True
+    assert [reopen_all(served.live()) for _ in range(2)] == [(0, 1), (0, 0)]
+    assert served.live().documents()[0].labelled
+
+
+def test_a_task_that_only_the_window_rules_out_stays_open(served, fake):
+    fake.add(
+        toy.marked("[Ada|Person] is an engineer. She works for [Quill|Company]."),
+        toy.marked("[Ada|Person] is an engineer. So is her husband [Jun|Person]."),
+        toy.marked("[Ada|Person] is an engineer."),
+    )
+    assert closable(served.live(), [1, 2, 3]) == [3]
+
+
 def test_an_annotation_whose_answer_was_lost_is_neither_repeated_nor_forgotten(served, fake):
     fake.add(RULED_OUT[0])
     fake.fault_afterwards = lambda: ("gateway timeout", 504) if request.method == "POST" else None

@@ -359,6 +359,17 @@ def test_two_backends_on_one_state_folder_are_refused(tmp_path):
         pass
 
 
+def test_writes_are_held_back_while_tasks_keep_arriving(served, fake, monkeypatch):
+    _, worker = at_work(served)
+    monkeypatch.setattr(worker, "context", replace(worker.context, quiet_seconds=3600))
+    [task] = fake.add(*toy.documents(1, seed=5))
+    eventually(lambda: "waiting for an import" in worker.activity)
+    assert task not in fake.rows()
+    monkeypatch.setattr("backend.project.session._LONGEST_HOLD", 0)
+    worker.hint()
+    eventually(lambda: task in fake.rows(), 10)
+
+
 def test_the_worker_writes_nothing_while_a_command_holds_the_project(served, fake):
     fake.add(*toy.documents(5))
     with writing(served.history.folder, served.uid):

@@ -30,12 +30,12 @@ def command(
                 removed, kept = reopen_all(live, progress)
             out.print(f"Removed {removed:,} automatic annotations. Their tasks are back in the queue.")
             if kept:
-                out.print(f"Left {kept:,} alone, because somebody has edited or deleted them since.")
+                out.print(f"Left {kept:,} alone, because somebody has edited, starred or deleted them since.")
             return
         check_overlap(live.project)
         tasks = closable(live, live.tasks)
         unlabelled = sum(not task.is_labeled for task in live.tasks.values())
-        out.print(f"{len(tasks):,} of {unlabelled:,} unlabelled tasks have entities but no open pair.")
+        out.print(f"{len(tasks):,} of {unlabelled:,} unlabelled tasks have entities that no relation admits.")
         if not tasks:
             return
         out.print(
