@@ -22,7 +22,8 @@ from backend.studio.values import NewPrediction
 
 _FIRST_RANKING = 100
 _FEW = 20
-"""Up to this many new rows are written one by one, which is cheaper than a bulk call's recount."""
+_RECOUNTED_PER_CALL = 50
+"""A bulk call recounts every task of the project, and this many cost as much as writing one row by itself."""
 _CHUNK = 500
 
 
@@ -207,7 +208,7 @@ class Queue:
 
     def _create(self, batch: list[NewPrediction], read_back: bool) -> int:
         live, written = self._live, 0
-        if len(batch) > _FEW:
+        if len(batch) > max(_FEW, len(live.tasks) // _RECOUNTED_PER_CALL):
             written = live.studio.import_predictions(live.project.id, batch)
             if read_back or written < len(batch):
                 live.mirror.reread(batch[0].task, batch[-1].task)

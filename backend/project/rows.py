@@ -8,8 +8,8 @@ from backend.project.reading import Reading
 from backend.studio.values import NewPrediction, Prediction, Task
 from label_config import Schema
 
-_ROWS_A_CALL = 10_000
-_ITEMS_A_CALL = 100_000
+_ROWS_A_CALL = 50_000
+_ITEMS_A_CALL = 250_000
 
 
 def rows_of(task: Task, version: str) -> list[Prediction]:
