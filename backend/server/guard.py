@@ -11,6 +11,7 @@ from backend.studio.addresses import is_loopback
 
 # Docker Desktop carries this name to the host's loopback, and no public DNS can hand it out.
 _ALSO_LOCAL = "host.docker.internal"
+_PROXY_HEADERS = ("forwarded", "x-real-ip", "via")
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,11 @@ class Access:
             return _challenge(
                 "On this address the backend needs BASIC_AUTH_USER and BASIC_AUTH_PASS to be set."
             )
+        # A proxy on this machine calls from loopback, and may put loopback in Host as well.
+        if any(_betrays_proxy(header.lower()) for header, _ in request.headers):
+            return jsonify(
+                error="Behind a proxy, the backend needs BASIC_AUTH_USER and BASIC_AUTH_PASS."
+            ), 403
         # A web page can point its own host name at 127.0.0.1, and would then read the dashboard.
         name = urlsplit(f"//{request.host}").hostname or ""
         if is_loopback(name) or name == _ALSO_LOCAL:
@@ -40,6 +46,10 @@ class Access:
             "To be called by any name but localhost, the backend needs BASIC_AUTH_USER and BASIC_AUTH_PASS."
         )
         return jsonify(error=error), 403
+
+
+def _betrays_proxy(header: str) -> bool:
+    return header in _PROXY_HEADERS or header.startswith("x-forwarded-")
 
 
 def _challenge(error: str) -> tuple[Response, int]:

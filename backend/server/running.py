@@ -54,7 +54,13 @@ def running(
         sockets: dict[int, Any] = {}
         app = create_app(workers, Access(host, context.credentials))
         server = create_server(
-            app, map=sockets, sockets=[listener], threads=_THREADS, max_request_body_size=MAX_REQUEST_BYTES
+            app,
+            map=sockets,
+            sockets=[listener],
+            threads=_THREADS,
+            max_request_body_size=MAX_REQUEST_BYTES,
+            # The guard must see them. Nothing believes what they say.
+            clear_untrusted_proxy_headers=False,
         )
         url = _url(host, listener.getsockname()[1])
         stopped = threading.Event()
