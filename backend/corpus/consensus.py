@@ -2,10 +2,40 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from backend.corpus.document import Document, Entity, Relation, Span
 from label_config import Schema
+
+
+@dataclass(frozen=True)
+class Poll:
+    """The votes on one arrow. Those who abstain are in neither count."""
+
+    head: Span
+    tail: Span
+    label: str | None
+    ayes: int
+    noes: int
+    spans_stay: bool
+    """Otherwise the arrow goes with its span, whatever the counts."""
+
+
+def polls(votes: Sequence[Document], schema: Schema) -> list[Poll]:
+    """One for each arrow that anyone drew. The types of its spans play no part."""
+    spans = _entities(votes).keys()
+    ballots = [_arrows(vote, schema) for vote in votes]
+    found = []
+    for arrow in dict.fromkeys(arrow for ballot in ballots for arrow in ballot):
+        head, tail, label = arrow
+        unlabelled = min(head, tail), max(head, tail), None
+        ayes = sum(arrow in ballot for ballot in ballots)
+        noes = sum(
+            arrow not in ballot and unlabelled not in ballot and label not in vote.unknown
+            for vote, ballot in zip(votes, ballots, strict=True)
+        )
+        found.append(Poll(head, tail, label, ayes, noes, head in spans and tail in spans))
+    return found
 
 
 def consensus(votes: Sequence[Document], schema: Schema) -> Document:
@@ -17,18 +47,17 @@ def consensus(votes: Sequence[Document], schema: Schema) -> Document:
     if len(votes) == 1:
         return votes[0]
     entities = _entities(votes)
-    ballots = [_arrows(vote, entities, schema) for vote in votes]
     agreed, disputed = [], []
-    for arrow in dict.fromkeys(arrow for ballot in ballots for arrow in ballot):
-        unlabelled = Relation(min(arrow.head, arrow.tail), max(arrow.head, arrow.tail), None)
-        ayes = sum(arrow in ballot for ballot in ballots)
-        noes = sum(
-            arrow not in ballot and unlabelled not in ballot and arrow.label not in vote.unknown
-            for vote, ballot in zip(votes, ballots, strict=True)
-        )
-        if ayes > noes or (ayes == noes and arrow.label is None):
+    for poll in polls(votes, schema):
+        if not poll.spans_stay:
+            continue
+        ends = [entities[poll.head].id, entities[poll.tail].id]
+        if _is_undirected(poll.label, schema):
+            ends.sort()
+        arrow = Relation(ends[0], ends[1], poll.label)
+        if poll.ayes > poll.noes or (poll.ayes == poll.noes and poll.label is None):
             agreed.append(arrow)
-        elif ayes == noes:
+        elif poll.ayes == poll.noes:
             disputed.append(arrow)
     labelled_pairs = {frozenset((each.head, each.tail)) for each in agreed if each.label is not None}
     return replace(
@@ -61,14 +90,18 @@ def _entities(votes: Sequence[Document]) -> dict[Span, Entity]:
     return entities
 
 
-def _arrows(vote: Document, entities: dict[Span, Entity], schema: Schema) -> dict[Relation, None]:
-    """A vote's arrows between the merged entities, spelt so that equal arrows compare equal."""
-    names = {each.id: entities[each.span].id for each in vote.entities if each.span in entities}
-    arrows: dict[Relation, None] = {}
+def _arrows(vote: Document, schema: Schema) -> dict[tuple[Span, Span, str | None], None]:
+    """A vote's arrows, spelt so that equal arrows compare equal."""
+    spans = {each.id: each.span for each in vote.entities}
+    arrows: dict[tuple[Span, Span, str | None], None] = {}
     for arrow in vote.relations:
-        if arrow.head in names and arrow.tail in names and names[arrow.head] != names[arrow.tail]:
-            ends = [names[arrow.head], names[arrow.tail]]
-            if arrow.label is None or schema.relation_types[arrow.label].symmetric:
+        if arrow.head in spans and arrow.tail in spans and spans[arrow.head] != spans[arrow.tail]:
+            ends = [spans[arrow.head], spans[arrow.tail]]
+            if _is_undirected(arrow.label, schema):
                 ends.sort()
-            arrows[Relation(ends[0], ends[1], arrow.label)] = None
+            arrows[ends[0], ends[1], arrow.label] = None
     return arrows
+
+
+def _is_undirected(label: str | None, schema: Schema) -> bool:
+    return label is None or schema.relation_types[label].symmetric

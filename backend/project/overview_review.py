@@ -1,16 +1,15 @@
 """The things to review, put into words."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
 
 from backend.corpus.annotation import deciding
+from backend.corpus.consensus import Poll, polls
 from backend.corpus.document import Document, Entity, Relation, Span
 from backend.corpus.pairs import against_constraints
 from backend.loop.cotesting.rules import AutomaticLabel
 from backend.loop.review import Doubt, unlabelled_arrows
-from backend.loop.scores import triples
 from backend.project.reading import Reading
 from label_config import Schema
 
@@ -84,15 +83,18 @@ def disagreements(readings: Iterable[Reading], schema: Schema) -> Iterator[Item]
             continue
         voters = {each.id for each in deciding([annotation for annotation, _ in reading.annotations])}
         votes = [document for annotation, document in reading.annotations if annotation.id in voters]
-        text, ballots = votes[0].text, [triples(each, schema) for each in votes]
-        for ((head, _), (tail, _), label), ayes in sorted(Counter(chain.from_iterable(ballots)).items()):
-            asked = sum(label not in each.unknown for each in votes)
-            if ayes < asked:
-                outcome = "a tie, so it is not learned" if 2 * ayes == asked else "the majority counts"
-                arrow = _arrow(text[slice(*head)], label, text[slice(*tail)])
-                yield Item(
-                    votes[0].id, excerpt(text, [head, tail]), f"{ayes} of {asked} drew {arrow}: {outcome}."
-                )
+        text = votes[0].text
+        for poll in polls(votes, schema):
+            if poll.noes and poll.label is not None:
+                arrow = _arrow(text[slice(*poll.head)], poll.label, text[slice(*poll.tail)])
+                note = f"{poll.ayes} of {poll.ayes + poll.noes} drew {arrow}: {_outcome(poll)}."
+                yield Item(votes[0].id, excerpt(text, [poll.head, poll.tail]), note)
+
+
+def _outcome(poll: Poll) -> str:
+    if not poll.spans_stay:
+        return "most did not mark both spans, so it is not learned"
+    return "a tie, so it is not learned" if poll.ayes == poll.noes else "the majority counts"
 
 
 def excerpt(text: str, spans: Sequence[Span]) -> tuple[tuple[str, bool], ...]:
