@@ -30,10 +30,25 @@ CREATE TABLE IF NOT EXISTS closed (
 PRAGMA user_version = {FORMAT};
 COMMIT;
 """
+# Made on first use, so that a history from before this table keeps its format.
+_ORIGINS = """
+CREATE TABLE IF NOT EXISTS origins (
+    project TEXT, annotation INTEGER, created TEXT, prediction INTEGER NOT NULL, version TEXT,
+    has_arrows INTEGER NOT NULL, PRIMARY KEY (project, annotation, created))
+"""
+_SUPERSEDED = """
+SELECT id, task, until FROM (
+    SELECT rowid AS id, task, lead(at) OVER (PARTITION BY task, text, version ORDER BY rowid) AS until
+    FROM writes WHERE project = ? AND julianday(at) < julianday(?))
+WHERE until IS NOT NULL
+"""
+_DELETES_AT_ONCE = 5_000
 _OPTIONS = TypeAdapter(Options)
 
 Arrow = tuple[Span, Span, str]
 """Head, tail and label."""
+AnnotationKey = tuple[int, datetime]
+"""Id and creation time: ids are reused."""
 
 
 class HistoryError(RelloopError):
@@ -77,6 +92,15 @@ class Closed:
     annotation: int | None
     """None if Label Studio's answer never arrived."""
     content: str
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """The prediction that an annotation began from."""
+
+    prediction: int
+    version: str | None
+    has_arrows: bool
 
 
 class History:
@@ -141,6 +165,41 @@ class History:
             return {
                 task: [_write(task, *row) for row in database.execute(query, (uid, task))] for task in tasks
             }
+
+    def prune_writes(self, uid: str, before: datetime, needed_from: Mapping[int, datetime]) -> None:
+        """Drop the writes that were superseded before `before`, and before their task's `needed_from`."""
+        with self._open() as database:
+            superseded = database.execute(_SUPERSEDED, (uid, before.isoformat())).fetchall()
+        rows = [
+            (row,)
+            for row, task, until in superseded
+            if datetime.fromisoformat(until) < needed_from.get(task, before)
+        ]
+        # Short transactions, because the worker logs its writes meanwhile.
+        for start in range(0, len(rows), _DELETES_AT_ONCE):
+            with self._open() as database:
+                database.executemany(
+                    "DELETE FROM writes WHERE rowid = ?", rows[start : start + _DELETES_AT_ONCE]
+                )
+
+    def origins(self, uid: str) -> dict[AnnotationKey, Origin]:
+        query = "SELECT annotation, created, prediction, version, has_arrows FROM origins WHERE project = ?"
+        with self._open() as database:
+            if not database.execute("SELECT 1 FROM sqlite_master WHERE name = 'origins'").fetchone():
+                return {}
+            return {
+                (annotation, datetime.fromisoformat(created)): Origin(prediction, version, bool(arrows))
+                for annotation, created, prediction, version, arrows in database.execute(query, (uid,))
+            }
+
+    def add_origins(self, uid: str, origins: Mapping[AnnotationKey, Origin]) -> None:
+        rows = [
+            (uid, annotation, created.isoformat(), each.prediction, each.version, each.has_arrows)
+            for (annotation, created), each in origins.items()
+        ]
+        with self._open() as database:
+            database.execute(_ORIGINS)
+            database.executemany("INSERT OR IGNORE INTO origins VALUES (?, ?, ?, ?, ?, ?)", rows)
 
     def closed(self, uid: str) -> list[Closed]:
         query = "SELECT task, annotation, content FROM closed WHERE project = ? ORDER BY task"

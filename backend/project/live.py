@@ -10,6 +10,7 @@ from backend.project import versions
 from backend.project.appearance import Appearance, appearances
 from backend.project.history import History
 from backend.project.mirror import Mirror
+from backend.project.origins import Origins
 from backend.project.reading import Reading, Rules, read_task
 from backend.studio.client import Studio
 from backend.studio.values import Project, Task
@@ -31,6 +32,7 @@ class LiveProject:
         self.readings: dict[int, Reading] = {}
         self.appearances: dict[str, Appearance] = {}
         self.rules = Rules(parse_config(project.label_config), {}, {})
+        self._origins = Origins(history, project.uid)
         self._settled: object = None
 
     @property
@@ -62,6 +64,7 @@ class LiveProject:
             changed = self.mirror.take_changes() | self.tasks.keys()
         else:
             changed = self.mirror.take_changes()
+        self._origins.remember(self.tasks[task] for task in changed if task in self.tasks)
         for task in changed:
             if task in self.tasks:
                 self.readings[task] = read_task(self.tasks[task], self.rules)
@@ -76,7 +79,7 @@ class LiveProject:
         shown = (self.history.note(uid, ORIGINAL_SETTINGS) or {}).get(
             "model_version", self.project.model_version
         )
-        rules = Rules(schema, {}, renamed, None if versions.is_ours(shown) else shown)
+        rules = Rules(schema, {}, renamed, None if versions.is_ours(shown) else shown, self._origins.known)
 
         stored = self.history.note(uid, _APPEARANCES)
         known = {name: Appearance.from_stored(each) for name, each in (stored or {}).items()}

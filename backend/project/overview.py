@@ -75,6 +75,8 @@ def survey(live: LiveProject, tally: Tally | None = None, progress: Progress = s
         Listing.of(review.unlawful(newest, schema)),
         Listing.of(review.disagreements((each for _, each in reversed(annotated)), schema)),
         tuple(task.id for task, _ in annotated),
-        frozenset(sighted(annotated, writes, check_shares(live.history, uid, options.check_share))),
+        frozenset(
+            sighted(annotated, writes, check_shares(live.history, uid, options.check_share), live.rules)
+        ),
         frozenset(task for task, each in annotations if each.ground_truth and each.updated_by is not None),
     )

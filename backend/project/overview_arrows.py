@@ -10,13 +10,16 @@ from backend.corpus.annotation import LONG_AGO, Annotation
 from backend.corpus.document import Document, text_digest
 from backend.loop.checks import lot
 from backend.project import versions
-from backend.project.history import Arrow, History, Write
+from backend.project.history import Arrow, History, Origin, Write
+from backend.project.origins import has_arrows, origin_of
 from backend.project.reading import Reading, Rules
-from backend.studio.values import Prediction, Task
+from backend.studio.values import Task
 
 _SHARES = "check shares"
 _LOADING = timedelta(seconds=1)
 """The editor's clock starts up to about this long after the task was served."""
+_LONGEST_OPEN = timedelta(days=7)
+"""How long a task may stay open in an editor without a draft, and its arrows still be known."""
 
 Annotated = Sequence[tuple[Task, Reading]]
 
@@ -41,7 +44,8 @@ def acceptance(
     counts, seconds = [], []
     for task, reading in annotated:
         for annotation, document in reading.annotations:
-            shown = on_screen(task, annotation, document, writes.get(task.id, []))
+            origin = origin_of(task, annotation, rules.origins)
+            shown = on_screen(origin, annotation, document, writes.get(task.id, []))
             if shown is not None and lot(text_digest(document.text)) >= check_share:
                 drawn = Write.of(document, "", LONG_AGO).arrows
                 counts.append(compare(_plain(shown, rules), _plain(drawn, rules)))
@@ -59,16 +63,15 @@ def compare(shown: set[Arrow], drawn: set[Arrow]) -> tuple[int, int, int, int]:
 
 
 def on_screen(
-    task: Task, annotation: Annotation, document: Document, writes: Sequence[Write]
+    origin: Origin | None, annotation: Annotation, document: Document, writes: Sequence[Write]
 ) -> frozenset[Arrow] | None:
     """The arrows of ours from which an annotation began. None where the log leaves that open."""
-    parent = _parent(task, annotation)
-    if parent is None or annotation.lead_time is None:
+    if origin is None or annotation.lead_time is None:
         return None
     digest = text_digest(document.text)
-    own = [each for each in writes if each.version == parent.model_version and each.text == digest]
+    own = [each for each in writes if each.version == origin.version and each.text == digest]
     # The row of an open task is rewritten too, but its editor keeps what it was given.
-    opened = annotation.created_at - timedelta(seconds=min(max(annotation.lead_time, 0), 1e9))
+    opened = _opened(annotation)
     before = [each for each in own if each.at <= opened - _LOADING]
     racing = [each for each in own if opened - _LOADING < each.at <= opened]
     possible = {each.arrows for each in (*before[-1:], *racing)}
@@ -76,26 +79,30 @@ def on_screen(
 
 
 def sighted(
-    annotated: Annotated, writes: Mapping[int, list[Write]], shares: Sequence[tuple[datetime, float]]
+    annotated: Annotated,
+    writes: Mapping[int, list[Write]],
+    shares: Sequence[tuple[datetime, float]],
+    rules: Rules,
 ) -> set[int]:
     """The tasks that cannot serve as checks, whatever their text says.
 
     Either a strategy chose them before the check share was raised, or they were served with arrows.
     """
     # A whole version is ruled out: sparing the tasks on which it drew nothing would pick the easy ones.
-    drawing = {each.model_version for task, _ in annotated for each in task.predictions if _has_arrows(each)}
+    drawing = {each.model_version for task, _ in annotated for each in task.predictions if has_arrows(each)}
+    drawing |= {each.version for each in list(rules.origins.values()) if each.has_arrows}
     found = set()
     for task, reading in annotated:
         for annotation, document in reading.annotations:
             share = [share for since, share in shares if since <= annotation.created_at][-1]
-            parent = _parent(task, annotation)
-            if parent is None:
+            origin = origin_of(task, annotation, rules.origins)
+            if origin is None:
                 seen = False
-            elif parent.model_version == versions.QUEUE or versions.is_live(parent.model_version):
-                shown = on_screen(task, annotation, document, writes.get(task.id, []))
-                seen = _has_arrows(parent) or bool(shown)
+            elif origin.version == versions.QUEUE or versions.is_live(origin.version):
+                shown = on_screen(origin, annotation, document, writes.get(task.id, []))
+                seen = origin.has_arrows or bool(shown)
             else:
-                seen = parent.model_version in drawing
+                seen = origin.version in drawing
             if seen or lot(text_digest(document.text)) >= share:
                 found.add(task.id)
     return found
@@ -111,13 +118,18 @@ def check_shares(history: History, uid: str, share: float) -> list[tuple[datetim
     return [(datetime.fromisoformat(since), each) for since, each in stored]
 
 
-def _parent(task: Task, annotation: Annotation) -> Prediction | None:
-    return next((each for each in task.predictions if each.id == annotation.parent_prediction), None)
+def prune_writes(history: History, uid: str, tasks: Iterable[Task]) -> None:
+    """Drop the writes that no annotation, draft or open editor can have begun from."""
+    needed_from = {
+        task.id: LONG_AGO if task.draft_exists else min(map(_opened, task.annotations)) - _LOADING
+        for task in tasks
+        if task.draft_exists or task.annotations
+    }
+    history.prune_writes(uid, datetime.now(UTC) - _LONGEST_OPEN, needed_from)
 
 
-def _has_arrows(prediction: Prediction) -> bool:
-    items = prediction.result if isinstance(prediction.result, list) else []
-    return any(isinstance(item, dict) and item.get("type") == "relation" for item in items)
+def _opened(annotation: Annotation) -> datetime:
+    return annotation.created_at - timedelta(seconds=min(max(annotation.lead_time or 0, 0), 1e9))
 
 
 def _plain(arrows: Iterable[Arrow], rules: Rules) -> set[Arrow]:

@@ -12,6 +12,7 @@ from backend.loop.snapshot import Snapshot
 from backend.project.history import HistoryError
 from backend.project.model import Model
 from backend.project.overview import Overview, survey
+from backend.project.overview_arrows import prune_writes
 from backend.project.overview_assessment import Assessment, Point, assess, extended, store, stored_curve
 from backend.project.overview_automatic import Tally
 from backend.project.overview_review import Listing, self_trained
@@ -31,6 +32,7 @@ _BREAK_SECONDS = 60.0
 _LONGEST_WAIT = 2.0
 """For the worker, before each fit. Under nonstop labelling it may never be idle."""
 _RETRY_SECONDS = 30.0
+_PRUNE_SECONDS = 24 * 3600
 
 
 class _StoppedError(Exception):
@@ -69,6 +71,7 @@ class Monitor(threading.Thread):
         self._tally: Tally | None = None
         self._views: LiveViews | None = None
         self._surveys, self._assessments = _Pace(_TICK), _Pace(quiet_seconds)
+        self._prune_at = 0.0
 
     @property
     def self_trained(self) -> Listing | None:
@@ -97,6 +100,11 @@ class Monitor(threading.Thread):
         with suppress(TimeoutError), model.use(timeout=0) as loop:
             self.serving, self._views = serving(loop), loop.views
         self._survey()
+        if session.quiet_for >= _BREAK_SECONDS and time.monotonic() >= self._prune_at:
+            self._prune_at = time.monotonic() + _PRUNE_SECONDS
+            # The worker reports a history that cannot be written.
+            with suppress(HistoryError):
+                prune_writes(live.history, live.project.uid, live.tasks.copy().values())
         if not self._assessments.is_due(session):
             return
         self._give_way()

@@ -41,8 +41,8 @@ def reasons(advice: Advice) -> list[str]:
         said.append(
             "The check sample is too small to show whether F1 still rises."
             if advice.gain is None
-            else f"The learning curve {'is flat' if advice.flat else 'has not levelled off'}: the last "
-            f"{advice.stretch:,} labels changed F1 on the checks by {100 * advice.gain:+.1f} points."
+            else f"The learning curve {'no longer rises' if advice.flat else 'has not levelled off'}: "
+            f"the last {advice.stretch:,} labels changed F1 on the checks by {100 * advice.gain:+.1f} points."
         )
     if advice.rare:
         more = f" and {len(advice.rare) - _NAMED} more" if len(advice.rare) > _NAMED else ""

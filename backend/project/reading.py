@@ -1,7 +1,7 @@
 """A task of Label Studio, read as a Document."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any
 
@@ -12,6 +12,8 @@ from backend.corpus.results import Item, identified, read_result, read_text
 from backend.corpus.twins import without_twins
 from backend.errors import InputError
 from backend.project import versions
+from backend.project.history import AnnotationKey, Origin
+from backend.project.origins import with_parent
 from backend.studio.values import Task
 from label_config import Schema
 
@@ -25,6 +27,7 @@ class Rules:
     renamed: Mapping[str, str]
     preferred: str | None = None
     """The prediction version that the project showed before it showed ours."""
+    origins: Mapping[AnnotationKey, Origin] = field(default_factory=dict, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +53,8 @@ def read_task(task: Task, rules: Rules) -> Reading:
 def _read(task: Task, rules: Rules) -> Reading:
     schema = rules.schema
     text = read_text(task.id, task.data, schema)
-    people = [each for each in task.annotations if each.by_person]
+    annotations = (with_parent(each, rules.origins) for each in task.annotations)
+    people = [each for each in annotations if each.by_person]
     results = [_renamed(without_twins(each.result or []), rules) for each in people] or [
         _renamed(_given(task, rules), rules)
     ]

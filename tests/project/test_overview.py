@@ -18,6 +18,7 @@ from backend.project.overview_arrows import compare
 from backend.project.overview_assessment import Figures, extended, stored_curve
 from backend.project.overview_review import excerpt
 from backend.project.overview_status import status_of
+from backend.project.overview_words import reasons
 from tests import toy
 from tests.live.drivers import eventually
 
@@ -213,3 +214,76 @@ def test_status_takes_a_running_backends_figures_and_otherwise_computes_the_same
     assert (alone.served, beside.served) == (False, True)
     assert alone.quality.overall and alone.quality == beside.quality
     assert (beside.tasks.labelled, beside.assessed_tasks, status().assessed_tasks) == (121, 120, 121)
+
+
+def delete_predictions(fake, version):
+    for task in fake.tasks.values():
+        task["predictions"] = [each for each in task["predictions"] if each["model_version"] != version]
+        for annotation in task["annotations"]:
+            annotation["parent_prediction"] = None
+
+
+def test_checks_stay_sighted_when_the_predictions_that_they_showed_are_deleted(served, fake):
+    served.options(check_share=0.2)
+    tasks = fake.add(*CHECKS[:3])
+    submit(fake, 1, tasks[1], fake.predict(1, "theirs", write_result(tasks[1], toy.SCHEMA)))
+    submit(fake, 2, tasks[2], fake.predict(2, "theirs", []))
+    fake.annotate(3, tasks[3])
+    served.live()
+    delete_predictions(fake, "theirs")
+    assert survey(served.live()).sighted == {1, 2}
+
+
+def test_a_converted_prediction_stays_no_label_after_its_deletion_unless_a_person_edits_it(served, fake):
+    kept, edited, reused = (
+        fake.annotate(task, WORKS, parent_prediction=fake.predict(task, "theirs", [])["id"], updated_by=None)
+        for task in fake.add(WORKS, WORKS, WORKS)
+    )
+    served.live()
+    delete_predictions(fake, "theirs")
+    edited["updated_by"], reused["created_at"] = 1, NOON.isoformat()
+    assert kept["parent_prediction"] is None
+    assert [each.labelled for each in served.live().documents()] == [False, True, True]
+
+
+def test_disagreements_are_counted_as_the_consensus_counts_them(served, fake):
+    works = replace(WORKS, relations=WORKS.relations[:1])
+    retyped = toy.marked("[Ada|Company] works for [Quill|Company] in [Oslo|City]", (0, 1, "works_for"))
+    fake.add(works, works, works, works, annotated=4)
+    fake.annotate(1, retyped)
+    fake.annotate(2, replace(works, relations=(Relation("e0", "e1", None),)))
+    fake.annotate(3, replace(works, relations=()))
+    for _ in range(2):
+        fake.annotate(4, replace(works, entities=works.entities[1:], relations=()))
+    live = served.live()
+    assert [len(each.relations) for each in live.documents()] == [1, 1, 0, 0]
+    assert [(each.task, each.note) for each in survey(live).disagreements.first] == [
+        (4, "1 of 3 drew works_for(Ada → Quill): most did not mark both spans, so it is not learned."),
+        (3, "1 of 2 drew works_for(Ada → Quill): a tie, so it is not learned."),
+    ]
+
+
+def test_when_quiet_old_writes_are_dropped_unless_someone_may_have_seen_them(served, fake, monkeypatch):
+    today = (datetime.now(UTC) - NOON).total_seconds()
+    for task in fake.add(WORKS, WORKS, WORKS, WORKS):
+        shown(served, task, WORKS, 0, 10, 25, *[today - 60, today] * (task == 2))
+    fake.tasks[3]["draft_exists"] = True
+    submit(fake, 4, WORKS, fake.predict(4, versions.QUEUE, []))
+    served.options(queue=False)
+    served.round()
+    monitor = overview_monitor.Monitor(served.session, threading.Event(), 0)
+
+    def left():
+        monitor.refresh()
+        writes = served.history.writes(served.uid, fake.tasks).values()
+        return [[(kept[0].at - NOON).seconds, len(kept)] for kept in writes]
+
+    assert left() == [[0, 3], [0, 5], [0, 3], [0, 3]]
+    monkeypatch.setattr(overview_monitor, "_BREAK_SECONDS", 0)
+    assert left() == [[25, 1], [25, 3], [0, 3], [10, 2]]
+    assert survey(served.live()).arrows.accepted == 2
+
+
+def test_a_falling_curve_is_said_to_rise_no_longer():
+    advice = replace(Advice("stop"), agreement=0.99, stable=True, gain=-0.035, flat=True)
+    assert reasons(advice)[1].startswith("The learning curve no longer rises")
