@@ -44,6 +44,11 @@ def distinct_tasks(corpus, count):
     ]
 
 
+def is_front_score(score):
+    """The first ranking's scores have four decimals. Such a row is rewritten only for its arrows."""
+    return score < scores.UNRANKED and abs(score - round(score, 4)) > 1e-12
+
+
 class Trial:
     def __init__(self, studio, corpus, count, made):
         """`made` is a file that remembers the project, which a later run then need not import again."""
@@ -105,7 +110,7 @@ class Trial:
                 row
                 for row in rows
                 if row.updated_at > since
-                and row.score < scores.RANKED
+                and is_front_score(row.score)
                 and self.scores.get(row.id) != row.score
             ]
             self.scores |= {row.id: row.score for row in rows}
