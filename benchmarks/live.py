@@ -44,9 +44,8 @@ def run(corpus, studio, backend, count, seconds):
         "encoder": state["encoder"],
         "tasks": len(gold),
         "labelled": len(state["labels"]),
-        "brought_entities": sum(bool(gold[each.id].entities) for each in shown),
         "arrived_with_their_entities": sum(
-            set(each.entities) == set(gold[each.id].entities) for each in shown if gold[each.id].entities
+            set(each.entities) == set(gold[each.id].entities) for each in shown
         ),
         "arrived_with_arrows": sum(bool(each.relations) for each in shown),
         "served_f1_second_half": score(
