@@ -128,20 +128,25 @@ class Challenger:
                 log.warning("%s", self._problems[what], exc_info=not isinstance(error, JobError | OSError))
 
     def _coach_once(self) -> float:
-        if (examples := self._examples) is None or (coach := self._coach or self._take_folder()) is None:
+        if (coach := self._coach or self._take_folder()) is None:
             return TICK
         started = time.thread_time()
         try:
             if self._damaged:
                 self._damaged = False
                 coach.forget()
-            coach.follow(examples)
-            self._serve(coach)
-            coach.step(examples)
+            coach.step(self._follow(coach), meanwhile=lambda: self._follow(coach))
         finally:
             self._serve(coach)
         # This thread shares the interpreter with the ranking, so it takes no more than 2% of its time.
         return max(TICK, 50 * (time.thread_time() - started))
+
+    def _follow(self, coach: Coach) -> Examples:
+        examples = self._examples
+        assert examples is not None, "`update` starts the threads"
+        coach.follow(examples)
+        self._serve(coach)
+        return examples
 
     def _take_folder(self) -> Coach | None:
         self._folder.mkdir(parents=True, exist_ok=True)

@@ -4,8 +4,10 @@ import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
+from backend.corpus.annotation import LONG_AGO
 from backend.corpus.document import MAX_PAIRS, Document
 from backend.corpus.pairs import all_pairs
 from backend.errors import InputError
@@ -51,7 +53,8 @@ class Model:
         documents = {each.id: each for each in live.documents(tasks)}
         with self.use() as loop:
             changed = {task for task in tasks if loop.documents.get(task) != documents.get(task)}
-            refused = loop.put([documents[task] for task in sorted(changed) if task in documents])
+            present = sorted(changed & documents.keys(), key=lambda task: (_labelled_at(live, task), task))
+            refused = loop.put([documents[task] for task in present])
             loop.remove(
                 [
                     task
@@ -71,6 +74,11 @@ class Model:
         if documents:
             loop.encode(documents, silent)
         return len(documents)
+
+
+def _labelled_at(live: LiveProject, task: int) -> datetime:
+    """The loop takes the last tasks that it is given for the newest."""
+    return max((annotation.updated_at for annotation, _ in live.readings[task].annotations), default=LONG_AGO)
 
 
 def encoder_for(live: LiveProject) -> str | None:

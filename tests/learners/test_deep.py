@@ -15,7 +15,7 @@ from backend.learners.deep.blend import mixed
 from backend.learners.deep.body import Dropout, Recipe
 from backend.learners.deep.inputs import Reader
 from backend.learners.deep.training import Lesson, outcome_loss, train
-from backend.learners.outcomes import YES, Outcomes, Prediction
+from backend.learners.outcomes import NO, UNKNOWN, YES, Outcomes, Prediction
 from backend.progress import silent
 from tests import toy
 from tests.deep import examples_of, hurried
@@ -126,3 +126,14 @@ def test_predictions_over_different_outcomes_are_mixed_by_outcome():
     average = mixed(plain, both, 0.5)
     assert average.distribution[0] == pytest.approx([0.1, 0.4, 0.2, 0.3])
     assert average.probabilities[0] == pytest.approx([0.7, 0.5])
+
+
+def test_a_relation_with_a_no_and_no_yes_is_not_drawn(tiny_encoder):
+    examples, founded = examples_of(toy.documents(80)), toy.SCHEMA.column("founded", backward=False)
+    labels = examples.labels.copy()
+    labels[:, founded] = UNKNOWN
+    labels[0, founded] = NO
+    learner = make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder))
+    with hurried(10):
+        learner.fit(examples.table, labels)
+    assert learner.predict(examples.table).probabilities[:, founded].max() < 0.05

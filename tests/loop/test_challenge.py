@@ -26,13 +26,13 @@ def drawing(right, sure=1.0):
 
 def test_the_better_of_two_challengers_wins():
     verdict = compare(
-        HELD, drawing(range(10)), {"a": drawing(range(20)), "b": drawing(range(40))}, serving=False
+        HELD, drawing(range(10)), {"a": drawing(range(20)), "b": drawing(range(40))}, serving=None
     )
     assert (verdict.winner, verdict.blended, verdict.tasks) == ("b", False, 40)
     assert (verdict.linear_f1, verdict.deep_f1) == pytest.approx((20 / 50, 1))
 
 
-@pytest.mark.parametrize("serving", [False, True])
+@pytest.mark.parametrize("serving", [None, "a"])
 @pytest.mark.parametrize("right", [10, 20])
 def test_a_worse_or_equal_challenger_loses(right, serving):
     assert compare(HELD, drawing(range(20)), {"a": drawing(range(right))}, serving=serving).winner is None
@@ -40,12 +40,13 @@ def test_a_worse_or_equal_challenger_loses(right, serving):
 
 def test_a_lead_within_the_noise_keeps_a_model_serving_but_does_not_promote_one():
     linear, deep = drawing(range(20)), {"a": drawing(range(21))}
-    assert compare(HELD, linear, deep, serving=False).winner is None
-    assert compare(HELD, linear, deep, serving=True).winner == "a"
+    assert compare(HELD, linear, deep, serving=None).winner is None
+    assert compare(HELD, linear, deep, serving="another").winner is None
+    assert compare(HELD, linear, deep, serving="a").winner == "a"
 
 
 def test_models_that_err_on_different_tasks_are_averaged():
-    verdict = compare(HELD, drawing(range(20)), {"a": drawing(range(20, 40))}, serving=False)
+    verdict = compare(HELD, drawing(range(20)), {"a": drawing(range(20, 40))}, serving=None)
     assert (verdict.winner, verdict.blended, verdict.deep_f1) == ("a", True, 1)
 
 
@@ -79,3 +80,11 @@ def test_one_edit_is_unlearnt_when_things_are_quiet_and_many_at_once():
     assert schedule.training_is_due(RECORD, one, quiet_for=600)
     assert schedule.contest(RECORD, many) == ([], {})
     assert schedule.training_is_due(RECORD, many, quiet_for=0)
+
+
+def test_a_model_does_not_serve_once_a_relation_that_it_never_saw_has_an_arrow():
+    labels = np.array([[1, 0, -1], [0, 0, -1], [0, 0, 0]])
+    model = MODEL.model_copy(update={"untaught": schedule.untaught(labels)})
+    assert model.untaught == [2]
+    assert schedule.may_serve(model, marks(range(200)), labels)
+    assert not schedule.may_serve(model, marks(range(200)), np.vstack([labels, [0, 0, 1]]))

@@ -52,7 +52,7 @@ def workers(parent=None):
 
 
 def arrows_are_right(challenger, pool):
-    nothing = LinearLearner(toy.SCHEMA).predict(pool.table)
+    nothing = replace(LinearLearner(toy.SCHEMA).predict(pool.table), unseen=None)
     return np.array_equal(challenger.predict(pool.table, nothing).drawn(), pool.labels == YES)
 
 
@@ -150,6 +150,7 @@ def test_the_promoted_model_can_be_saved_unless_it_is_outdated_or_for_other_rela
     loaded = Extractor.load(tmp_path, featurizer.cache).learner
     assert np.array_equal(loaded.predict(pool.table).drawn(), pool.labels == YES)
     assert promoted_learner(promoted[0], toy.SCHEMA, featurizer, linear, blinded(LABELLED[20:])) is linear
+    assert promoted_learner(promoted[0], toy.SCHEMA, featurizer, linear, blinded(LABELLED + LATER)) is linear
     fewer = replace(toy.SCHEMA, relations=toy.SCHEMA.relations[1:])
     assert promoted_learner(promoted[0], fewer, featurizer, linear, examples) is linear
 

@@ -26,7 +26,7 @@ from backend.learners.deep.keys import pair_key
 from backend.learners.deep.r_bert import RBert
 from backend.learners.deep.training import Lesson, outcome_loss, train
 from backend.learners.linear import LinearLearner
-from backend.learners.outcomes import UNKNOWN, Outcomes, Prediction
+from backend.learners.outcomes import UNKNOWN, YES, Outcomes, Prediction
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -38,6 +38,7 @@ _TOKENS_AT_ONCE = 2_048
 _VALIDATED_FROM = 1_000
 """With fewer pairs, a slice is too small to choose an epoch by, and too dear to leave out."""
 _VALIDATION_SHARE = 0.08
+_LEAST_VALIDATED = 50
 
 
 class DeepLearner:
@@ -71,6 +72,8 @@ class DeepLearner:
             self._reset()
         outcomes = Outcomes.seen_in(labels)
         permitted, agreeing = outcomes.permitted(table.allowed), outcomes.agreeing(labels, table.allowed)
+        # A class that nobody has drawn explains no label, or a "no" to a question would be evidence for it.
+        agreeing &= ~outcomes.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         useful = agreeing.any(axis=1)
         old = useful & np.isin(digests, self._learnt)
@@ -105,7 +108,7 @@ class DeepLearner:
                 network.body.recipe,
                 Lesson(np.flatnonzero(new), np.flatnonzero(old), lengths),
                 loss=loss,
-                validate=validate if held.any() else None,
+                validate=validate if len(held_rows) >= _LEAST_VALIDATED else None,
                 rng=rng,
                 progress=progress,
             )

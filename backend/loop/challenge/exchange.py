@@ -58,7 +58,7 @@ class Judge(BaseModel):
     models: list[Path]
     seen: list[int]
     held: list[int]
-    serving: bool
+    serving: str | None
 
 
 class Predict(BaseModel):

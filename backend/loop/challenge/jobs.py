@@ -10,7 +10,7 @@ from backend.learners.base import Learner
 from backend.learners.deep import make_deep_learner
 from backend.learners.linear import LinearLearner
 from backend.loop.challenge.exchange import Judge, Predict, Reply, Request, Setup, Train, read_examples
-from backend.loop.challenge.verdict import Verdict, compare
+from backend.loop.challenge.verdict import LEAST_TASKS, Verdict, compare
 
 
 class _DamagedModelError(Exception):
@@ -52,7 +52,8 @@ class Jobs:
         # Two tasks may share a sentence, and no model is to be tested on one that it has learnt.
         _, passages = np.unique([hash(pair.passage) for pair in examples.table.pairs], return_inverse=True)
         seen = np.isin(passages, passages[np.isin(examples.tasks, job.seen)])
-        if not (fresh := np.isin(examples.tasks, job.held) & ~seen).any():
+        fresh = np.isin(examples.tasks, job.held) & ~seen
+        if len(np.unique(examples.tasks[fresh])) < LEAST_TASKS:
             return Reply(verdict=Verdict(None, False, 0, 0.0, 0.0))
         held, rest = examples.where(fresh), examples.where(~np.isin(passages, passages[fresh]))
         linear = LinearLearner(setup.labels)

@@ -37,12 +37,17 @@ class Process:
             while (line := child.stdout.readline()).endswith(b"\n"):
                 reply = Reply.model_validate_json(line)
                 if reply.error:
+                    self._end()  # An error on a GPU can outlast the job.
                     raise JobError(reply.error, damaged=reply.damaged)
                 if reply.progress is None:
                     return reply
                 self.progress = reply.progress
+            # Left to end by itself, it keeps its own exit status.
+            with suppress(subprocess.TimeoutExpired):
+                child.wait(5)
             self._end()
-            raise JobError(f"its process ended with status {child.returncode}, perhaps for lack of memory")
+            hint = ", perhaps for lack of memory" if child.returncode < 0 else ""
+            raise JobError(f"its process ended with status {child.returncode}{hint}")
 
     def let_go(self) -> None:
         """Gives its memory back."""

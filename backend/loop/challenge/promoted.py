@@ -9,9 +9,9 @@ from backend.features.featurizer import Featurizer
 from backend.learners.base import Learner
 from backend.learners.deep import make_deep_learner
 from backend.learners.deep.blend import Blend
-from backend.loop.challenge.marks import marks_of
+from backend.loop.challenge.marks import marks_of, withdrawn
 from backend.loop.challenge.record import read_record, record_folder
-from backend.loop.challenge.schedule import is_outdated
+from backend.loop.challenge.schedule import may_serve
 from backend.loop.examples import Examples
 from label_config import Schema
 
@@ -24,7 +24,20 @@ def promoted_learner(
     """What serves according to a challenger's `folder`. `linear` has been fitted on `examples`."""
     home = record_folder(folder, schema, featurizer)
     record = read_record(home)
-    if record.champion is None or is_outdated(record.champion, marks_of(examples)):
+    if record.champion is None:
+        return linear
+    marks = marks_of(examples)
+    # No backend may be running to retrain or to compare again, so this is stricter than serving.
+    if (
+        not may_serve(record.champion, marks, examples.labels)
+        or withdrawn(record.champion.learnt | record.judged, marks)
+        or len(marks) - record.judged_among > len(record.judged)
+    ):
+        log.warning(
+            "The labels have changed since %s was promoted, so the linear learner is used. "
+            "A running backend trains and compares it again.",
+            record.champion.learner,
+        )
         return linear
     deep = make_deep_learner(record.champion.learner, schema, featurizer.encoder_name)
     try:

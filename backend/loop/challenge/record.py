@@ -23,6 +23,8 @@ class Trained(BaseModel, frozen=True):
     learnt: Marks
     available: int
     """How many tasks had labels when its training began, those held back included."""
+    untaught: list[int] = []
+    """The classes that it saw no arrow of, and that were unknown in most of its pairs."""
 
 
 class Record(BaseModel, frozen=True):
@@ -33,6 +35,8 @@ class Record(BaseModel, frozen=True):
     verdict: Verdict | None = None
     judged: Marks = {}
     """The tasks that the verdict rests on."""
+    judged_among: int = 0
+    """How many tasks had labels then."""
 
     @property
     def blended(self) -> bool:

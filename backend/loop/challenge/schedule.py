@@ -1,14 +1,18 @@
 """When a deep learner is trained and compared, and on which tasks."""
 
+import numpy as np
+
+from backend.arrays import Ints
+from backend.learners.outcomes import UNKNOWN, YES
 from backend.loop.challenge.marks import Marks, withdrawn
 from backend.loop.challenge.record import Record, Trained
+from backend.loop.challenge.verdict import LEAST_TASKS
 
 FIRST_TRAINING = 200
 """In tasks with a labelled pair."""
 _GROWTH = 1.25
 _HELD_SHARE = 0.2
 _MOST_HELD = 400
-_LEAST_HELD = 20
 _TOLERATED = 0.05
 """A model stops serving at once when a larger share of its tasks has been edited or deleted."""
 _QUIET_SECONDS = 600
@@ -17,6 +21,16 @@ _QUIET_SECONDS = 600
 
 def is_outdated(model: Trained, marks: Marks) -> bool:
     return withdrawn(model.learnt, marks) > _TOLERATED * len(model.learnt)
+
+
+def untaught(labels: Ints) -> list[int]:
+    mostly_unknown = 2 * (labels == UNKNOWN).sum(axis=0) > len(labels)
+    return [int(each) for each in np.flatnonzero(mostly_unknown & ~(labels == YES).any(axis=0))]
+
+
+def may_serve(model: Trained, marks: Marks, labels: Ints) -> bool:
+    """Not if it would erase the arrows of a relation that has been taught since."""
+    return not is_outdated(model, marks) and not (labels[:, model.untaught] == YES).any()
 
 
 def next_training(record: Record, marks: Marks) -> int:
@@ -46,8 +60,8 @@ def contest(record: Record, marks: Marks) -> tuple[list[Trained], Marks]:
         models.append(old)
     while models:
         unseen = [task for task in marks if all(task not in model.learnt for model in models)]
-        if len(unseen) >= _LEAST_HELD:
-            return models, {task: marks[task] for task in unseen[-max(_held(marks), _LEAST_HELD) :]}
+        if len(unseen) >= LEAST_TASKS:
+            return models, {task: marks[task] for task in unseen[-max(_held(marks), LEAST_TASKS) :]}
         models.pop()
     return [], {}
 

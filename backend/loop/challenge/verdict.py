@@ -11,6 +11,8 @@ from backend.learners.deep.blend import EVEN, mixed
 from backend.learners.outcomes import Prediction
 from backend.loop.examples import Examples
 
+LEAST_TASKS = 20
+"""No verdict rests on fewer."""
 _DRAWS = 1_000
 _SURE = 0.9
 """To take over, a model must be ahead in this share of bootstrap draws. To stay, it need only be ahead."""
@@ -28,8 +30,10 @@ class Verdict:
     """The winner's micro F1, or that of the best loser."""
 
 
-def compare(held: Examples, linear: Prediction, deep: Mapping[str, Prediction], *, serving: bool) -> Verdict:
-    """All predictions are for `held`, by models that have not seen it. `serving`: a deep model does now."""
+def compare(
+    held: Examples, linear: Prediction, deep: Mapping[str, Prediction], *, serving: str | None
+) -> Verdict:
+    """All predictions are for `held`, by models that have not seen it. `serving`: the one that does now."""
     tasks, owners = np.unique(held.tasks, return_inverse=True)
     # Pairs of one task stand and fall together, so it is tasks that are drawn. The first row is the sample.
     draws = np.random.default_rng(0).multinomial(len(tasks), np.full(len(tasks), 1 / len(tasks)), _DRAWS)
@@ -49,7 +53,7 @@ def compare(held: Examples, linear: Prediction, deep: Mapping[str, Prediction], 
     winners = [
         entry
         for entry, own in entries.items()
-        if own[0] > base[0] and (serving or (own[1:] > base[1:]).mean() >= _SURE)
+        if own[0] > base[0] and (entry[0] == serving or (own[1:] > base[1:]).mean() >= _SURE)
     ]
     name, blended = best = max(winners or entries, key=lambda entry: float(entries[entry][0]))
     return Verdict(name if winners else None, blended, len(tasks), float(base[0]), float(entries[best][0]))
