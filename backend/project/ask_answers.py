@@ -46,7 +46,7 @@ def current_questions(live: LiveProject, mirror: Mirror, *, audit: bool) -> list
     """Reads a companion's news; with `audit`, deletions too. Leaves out questions whose text is gone."""
     mirror.pull()
     if audit:
-        mirror.audit(quiet=True)
+        mirror.audit()
     while mirror.sweeping:
         mirror.sweep_page()
     questions = []

@@ -1,6 +1,7 @@
 """A project's tasks as Label Studio has them, kept up to date at little cost."""
 
 import time
+from collections import deque
 from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -33,6 +34,9 @@ class Mirror:
         self._cursor: datetime | None = None
         self._swept_to: int | None = None
         self._known_gap: tuple[int, ...] | None = None
+        self._drift = 0
+        self._audited: deque[datetime] = deque(maxlen=3)
+        """The cursor at each of the last audits."""
 
     @property
     def sweeping(self) -> bool:
@@ -88,18 +92,27 @@ class Mirror:
         self._advance(started, settled)
         return any(changes)
 
-    def audit(self, *, quiet: bool = False) -> None:
-        """Start a sweep if the totals differ from ours. Annotations are compared only when `quiet`."""
+    def audit(self) -> None:
+        """Compare Label Studio's totals with ours, and read again what may explain a difference."""
         if self.sweeping:
             return
         totals, counts = self._studio.totals(self._project), self._studio.versions(self._project)
-        gap = self._gap(totals, counts, quiet)
+        gap = self._gap(totals, counts)
         if any(gap) and self.pull():
-            gap = self._gap(totals, counts, quiet=False)
-        # A gap that a sweep did not close is in Label Studio's own counters.
+            gap = self._gap(totals, counts)
+        # A gap that a sweep did not close is in Label Studio's own counts.
         if any(gap) and gap != self._known_gap:
             self.start_sweep()
         self._known_gap = gap
+
+        # An annotation always moves its task's timestamp, so one that we lack was slow to become visible.
+        # On SQLite the total also drifts when people submit at once, which must not cost a sweep.
+        if totals.annotations - self._annotations() != self._drift and self._audited:
+            self._cursor = self._audited[0]
+            self.pull()
+        self._drift = totals.annotations - self._annotations()
+        if self._cursor:
+            self._audited.append(self._cursor)
 
     def keep_row(self, task: int, row: Prediction) -> None:
         """Take note of a prediction that we have just written."""
@@ -108,16 +121,17 @@ class Mirror:
         others = (each for each in old.predictions if each.id != row.id)
         self.tasks[task] = replace(old, predictions=tuple(sorted((*others, row), key=lambda each: each.id)))
 
-    def _gap(self, totals: Totals, counts: dict[str, int], quiet: bool) -> tuple[int, ...]:
+    def _gap(self, totals: Totals, counts: dict[str, int]) -> tuple[int, ...]:
         held = [each.model_version for task in self.tasks.values() for each in task.predictions]
         given = {name for name in {*counts, *held} if name is not None and not versions.is_ours(name)}
-        annotations = sum(not each.was_cancelled for task in self.tasks.values() for each in task.annotations)
         return (
             totals.tasks - len(self.tasks),
             counts.get(versions.QUEUE, 0) - held.count(versions.QUEUE),
             sum(counts.get(name, 0) for name in given) - sum(name in given for name in held),
-            totals.annotations - annotations if quiet else 0,
         )
+
+    def _annotations(self) -> int:
+        return sum(not each.was_cancelled for task in self.tasks.values() for each in task.annotations)
 
     def _replace_range(self, after: int, last: int | None, tasks: list[Task]) -> None:
         present = {task.id for task in tasks}

@@ -125,10 +125,10 @@ class Session:
                 self._last_arrival = time.monotonic()
                 self._first_arrival = min(self._first_arrival, self._last_arrival)
             if audit:
-                live.mirror.audit(quiet=quiet)
+                live.mirror.audit()
             if live.mirror.sweeping:
                 live.mirror.sweep_page()
-                live.mirror.audit(quiet=quiet)
+                live.mirror.audit()
         live.options = record.options
 
     def learn(self, *, audit: bool) -> None:
@@ -212,7 +212,7 @@ class Session:
         if cached := load_tasks(self._task_file(live)):
             live.mirror.restore(cached)
             live.mirror.pull()
-            live.mirror.audit(quiet=True)
+            live.mirror.audit()
             self._swept_at = time.monotonic() - _SWEEP_SECONDS + _SWEEP_AFTER_START
         else:
             live.mirror.read_all(self._show_progress)

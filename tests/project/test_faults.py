@@ -74,6 +74,21 @@ def test_an_annotation_that_becomes_visible_after_a_newer_one_is_still_read(serv
     assert served.learned().keys() == {1, 2}
 
 
+def test_an_annotation_that_is_later_than_the_overlap_is_found_without_a_sweep(served, fake, monkeypatch):
+    monkeypatch.setattr(mirror, "_OVERLAP", 0)
+    gold = fake.add(*toy.documents(5))
+    live = served.live()
+    live.mirror.audit()
+    slow = fake.annotate(1, gold[1])
+    fake.tasks[1]["annotations"] = []
+    live.mirror.pull()
+    assert not live.mirror.pull()
+    fake.tasks[1]["annotations"] = [slow]
+    live.mirror.audit()
+    assert len(live.tasks[1].annotations) == 1
+    assert not live.mirror.sweeping
+
+
 def test_tasks_are_not_read_again_once_the_overlap_has_passed(served, fake, monkeypatch):
     monkeypatch.setattr(mirror, "_OVERLAP", 0)
     fake.add(*toy.documents(5))
