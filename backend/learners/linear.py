@@ -51,6 +51,8 @@ class LinearLearner:
         agreeing &= ~outcomes.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         agreeing |= permitted & ~agreeing.any(axis=1, keepdims=True)
+        permitted &= outcomes.permitted(~left_out_of_loss(labels))
+        agreeing &= permitted
         frequencies = (agreeing / agreeing.sum(axis=1, keepdims=True)).sum(axis=0)
         prior = (_BALANCE * np.log(frequencies + 1)).astype(np.float32)
 
@@ -139,6 +141,18 @@ class LinearLearner:
 def penalty(pairs: int) -> float:
     """The weight of the ridge. Many labels hold more mistakes, which a weak one would let the model learn."""
     return PENALTY * max(1, pairs / 2_000)
+
+
+def left_out_of_loss(labels: Ints) -> Bools:
+    """(pair, class): the unknown classes that take no part in a pair's loss.
+
+    Were they free to explain its label, a new relation would take over the unrelated pairs of older tasks.
+    They stay in where an annotation has an arrow, which makes known relations its negatives.
+    """
+    yes, unknown = labels == YES, labels == UNKNOWN
+    annotated_arrow = yes.any(axis=1) & (unknown.mean(axis=1) <= 0.5)
+    left_out: Bools = unknown & yes.any(axis=0) & ~annotated_arrow[:, None]
+    return left_out
 
 
 def _coupling(outcomes: Outcomes) -> Floats:

@@ -121,14 +121,14 @@ class Session:
                 live.project = project
             count = len(live.tasks)
             live.mirror.pull()
-            if len(live.tasks) > count:
-                self._last_arrival = time.monotonic()
-                self._first_arrival = min(self._first_arrival, self._last_arrival)
             if audit:
                 live.mirror.audit()
             if live.mirror.sweeping:
                 live.mirror.sweep_page()
                 live.mirror.audit()
+            if len(live.tasks) > count:
+                self._last_arrival = time.monotonic()
+                self._first_arrival = min(self._first_arrival, self._last_arrival)
         live.options = record.options
 
     def learn(self, *, audit: bool) -> None:

@@ -3,6 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from backend.learners.lbfgs import minimise
+from backend.learners.linear import left_out_of_loss
 from backend.learners.outcomes import NO, UNKNOWN, YES, Outcomes, masked_softmax
 
 
@@ -20,6 +21,15 @@ def test_the_solver_finds_scikit_learn_s_weights():
     )
     reference = LogisticRegression(C=1 / 2, fit_intercept=False, tol=1e-9).fit(features, classes)
     assert features.T @ found == pytest.approx(reference.coef_.T, abs=1e-4)
+
+
+def test_an_unknown_relation_competes_only_against_an_annotated_arrow():
+    # Two old relations and a new one: an older task without and with an arrow, then a no and a yes.
+    labels = np.array(
+        [[NO, NO, UNKNOWN], [YES, NO, UNKNOWN], [UNKNOWN, UNKNOWN, NO], [UNKNOWN, UNKNOWN, YES]]
+    )
+    # Nobody has drawn the second, so it stays in every softmax, and loses there.
+    assert left_out_of_loss(labels).tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 0], [1, 0, 0]]
 
 
 def test_outcomes_agree_with_what_is_known_and_permitted():

@@ -377,6 +377,7 @@ def test_two_backends_on_one_state_folder_are_refused(tmp_path):
 def test_writes_are_held_back_while_tasks_keep_arriving(served, fake, monkeypatch):
     _, worker = at_work(served)
     monkeypatch.setattr(worker, "context", replace(worker.context, quiet_seconds=3600))
+    worker.when_quiet(lambda _: None).result(30)  # The round under way still has the old context.
     [task] = fake.add(*toy.documents(1, seed=5))
     eventually(lambda: "waiting for an import" in worker.activity)
     assert task not in fake.rows()
