@@ -46,9 +46,7 @@ class LinearLearner:
             return
         progress("Learning relations", 0, None)
         outcomes, design = Outcomes.seen_in(labels), Design.of(table)
-        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.agreeing(labels, table.allowed)
-        # A class that nobody has drawn explains no label, or a "no" to a question would be evidence for it.
-        agreeing &= ~outcomes.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
+        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.explaining(labels, table.allowed)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         agreeing |= permitted & ~agreeing.any(axis=1, keepdims=True)
         permitted &= outcomes.permitted(~left_out_of_loss(labels))
@@ -73,7 +71,8 @@ class LinearLearner:
         )
         self._unseen = np.all(labels == UNKNOWN, axis=0)
         self.outcomes, self.design, self._last = outcomes, design, (rows, found)
-        self._dense, self._lexical = ((found @ coupling).T @ dense).T, lexical.T @ (found @ coupling)
+        coupled = found @ coupling
+        self._dense, self._lexical = (coupled.T @ dense).T, lexical.T @ coupled
         progress("Learning relations", 1, 1)
 
     def favour(self, classes: Ints, amount: float) -> None:

@@ -46,6 +46,15 @@ class Outcomes:
         )
         return agreeing
 
+    def explaining(self, labels: Ints, allowed: Bools) -> Bools:
+        """(pair, outcome): it agrees, and holds only classes that someone has drawn.
+
+        Otherwise a "no" to a question would be evidence for every relation that has no example.
+        """
+        never_drawn = self.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
+        explaining: Bools = self.agreeing(labels, allowed) & ~never_drawn
+        return explaining
+
     def prediction(self, logits: Floats, allowed: Bools) -> "Prediction":
         """From logits shaped (pair, outcome)."""
         return Prediction(masked_softmax(logits, self.permitted(allowed))[0], self)

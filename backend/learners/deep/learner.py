@@ -26,7 +26,7 @@ from backend.learners.deep.keys import pair_key
 from backend.learners.deep.r_bert import RBert
 from backend.learners.deep.training import Lesson, outcome_loss, train
 from backend.learners.linear import LinearLearner
-from backend.learners.outcomes import UNKNOWN, YES, Outcomes, Prediction
+from backend.learners.outcomes import UNKNOWN, Outcomes, Prediction
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -71,9 +71,7 @@ class DeepLearner:
         if not np.isin(self._learnt, digests).all():
             self._reset()
         outcomes = Outcomes.seen_in(labels)
-        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.agreeing(labels, table.allowed)
-        # A class that nobody has drawn explains no label, or a "no" to a question would be evidence for it.
-        agreeing &= ~outcomes.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
+        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.explaining(labels, table.allowed)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         useful = agreeing.any(axis=1)
         old = useful & np.isin(digests, self._learnt)
