@@ -6,6 +6,7 @@ import numpy as np
 
 from backend.corpus.pairs import open_pairs
 from backend.features.table import joined, lexical_table
+from backend.learners.deep.body import Recipe
 from backend.loop.examples import Examples
 from backend.loop.labels import pair_labels
 from tests import toy
@@ -21,3 +22,10 @@ def examples_of(documents, featurizer=None, schema=toy.SCHEMA):
 def hurried(epochs=2):
     """For tests in which it does not matter how much is learnt."""
     return patch("backend.learners.deep.training._MOST_EPOCHS", epochs)
+
+
+def thorough():
+    """The tiny encoder has random weights, and needs more steps than a pretrained one."""
+    return patch(
+        "backend.learners.deep.r_bert.Recipe", lambda **given: Recipe(**given | {"least_steps": 450})
+    )

@@ -13,7 +13,7 @@ from backend.features.pooling import projection
 from backend.features.table import PairTable
 from backend.learners.design import Design
 from backend.learners.lbfgs import minimise
-from backend.learners.outcomes import UNKNOWN, YES, Outcomes, Prediction, masked_softmax
+from backend.learners.outcomes import UNKNOWN, Outcomes, Prediction, masked_softmax
 from backend.progress import Progress, silent
 from label_config import Schema
 
@@ -46,11 +46,9 @@ class LinearLearner:
             return
         progress("Learning relations", 0, None)
         outcomes, design = Outcomes.seen_in(labels), Design.of(table)
-        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.explaining(labels, table.allowed)
+        permitted, agreeing = outcomes.in_loss(labels, table.allowed)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         agreeing |= permitted & ~agreeing.any(axis=1, keepdims=True)
-        permitted &= outcomes.permitted(~left_out_of_loss(labels))
-        agreeing &= permitted
         frequencies = (agreeing / agreeing.sum(axis=1, keepdims=True)).sum(axis=0)
         prior = (_BALANCE * np.log(frequencies + 1)).astype(np.float32)
 
@@ -140,18 +138,6 @@ class LinearLearner:
 def penalty(pairs: int) -> float:
     """The weight of the ridge. Many labels hold more mistakes, which a weak one would let the model learn."""
     return PENALTY * max(1, pairs / 2_000)
-
-
-def left_out_of_loss(labels: Ints) -> Bools:
-    """(pair, class): the unknown classes that take no part in a pair's loss.
-
-    Were they free to explain its label, a new relation would take over the unrelated pairs of older tasks.
-    They stay in where an annotation has an arrow, which makes known relations its negatives.
-    """
-    yes, unknown = labels == YES, labels == UNKNOWN
-    annotated_arrow = yes.any(axis=1) & (unknown.mean(axis=1) <= 0.5)
-    left_out: Bools = unknown & yes.any(axis=0) & ~annotated_arrow[:, None]
-    return left_out
 
 
 def _coupling(outcomes: Outcomes) -> Floats:

@@ -46,14 +46,15 @@ class Outcomes:
         )
         return agreeing
 
-    def explaining(self, labels: Ints, allowed: Bools) -> Bools:
-        """(pair, outcome): it agrees, and holds only classes that someone has drawn.
+    def in_loss(self, labels: Ints, allowed: Bools) -> tuple[Bools, Bools]:
+        """(pair, outcome), twice: those in the pair's softmax, and those of them that explain its labels.
 
-        Otherwise a "no" to a question would be evidence for every relation that has no example.
+        Only classes that someone has drawn explain anything. Otherwise a "no" to a question would be evidence
+        for every relation that has no example.
         """
+        competing = self.permitted(allowed & ~left_out_of_loss(labels))
         never_drawn = self.members[:, ~(labels == YES).any(axis=0)].any(axis=1)
-        explaining: Bools = self.agreeing(labels, allowed) & ~never_drawn
-        return explaining
+        return competing, self.agreeing(labels, allowed) & competing & ~never_drawn
 
     def prediction(self, logits: Floats, allowed: Bools) -> "Prediction":
         """From logits shaped (pair, outcome)."""
@@ -82,6 +83,18 @@ class Prediction:
         related = 1 - self.distribution[:, 0] > DRAW_ABOVE
         drawn: Bools = self.outcomes.members[likeliest] & related[:, None]
         return drawn if self.unseen is None else drawn & ~self.unseen
+
+
+def left_out_of_loss(labels: Ints) -> Bools:
+    """(pair, class): the unknown classes that take no part in a pair's loss.
+
+    Were they free to explain its label, a new relation would take over the unrelated pairs of older tasks.
+    They stay in where an annotation has an arrow, which makes known relations its negatives.
+    """
+    yes, unknown = labels == YES, labels == UNKNOWN
+    annotated_arrow = yes.any(axis=1) & (unknown.mean(axis=1) <= 0.5)
+    left_out: Bools = unknown & yes.any(axis=0) & ~annotated_arrow[:, None]
+    return left_out
 
 
 def masked_softmax(logits: Floats, mask: Bools) -> tuple[Floats, Floats]:

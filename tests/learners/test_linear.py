@@ -3,8 +3,7 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 
 from backend.learners.lbfgs import minimise
-from backend.learners.linear import left_out_of_loss
-from backend.learners.outcomes import NO, UNKNOWN, YES, Outcomes, masked_softmax
+from backend.learners.outcomes import NO, UNKNOWN, YES, Outcomes, left_out_of_loss, masked_softmax
 
 
 def test_the_solver_finds_scikit_learn_s_weights():

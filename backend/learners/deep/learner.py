@@ -71,7 +71,7 @@ class DeepLearner:
         if not np.isin(self._learnt, digests).all():
             self._reset()
         outcomes = Outcomes.seen_in(labels)
-        permitted, agreeing = outcomes.permitted(table.allowed), outcomes.explaining(labels, table.allowed)
+        permitted, agreeing = outcomes.in_loss(labels, table.allowed)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         useful = agreeing.any(axis=1)
         old = useful & np.isin(digests, self._learnt)
