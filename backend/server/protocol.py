@@ -41,6 +41,8 @@ def protocol(workers: Workers) -> Blueprint:
         project = request.headers.get(PROJECT_HEADER, type=int)
         if project is None and event.project is not None:
             project = event.project if isinstance(event.project, int) else event.project.id
+        if event.action == "ANNOTATION_CREATED":
+            workers.context.studio.give_way()
         workers.hint(project, audit=event.action not in _SHOWN_BY_TIMESTAMPS)
         return {"status": "ok"}
 

@@ -35,6 +35,7 @@ class Studio:
         self.link_url = link_url or self.url
         """Where people's browsers find it."""
         self.call = self._transport.call
+        self.give_way = self._transport.pace.give_way
 
     def __enter__(self) -> Self:
         return self

@@ -8,6 +8,7 @@ import httpx
 
 from backend.studio.addresses import is_loopback
 from backend.studio.errors import NotFoundError, RefusedError, StudioError, TokenError, UnavailableError
+from backend.studio.pace import Pace
 
 PAUSES = (0.5, 2.0, 5.0)
 """Seconds before each retry."""
@@ -20,6 +21,7 @@ _SECONDS_FOR_POST = 1800.0
 class Transport:
     def __init__(self, url: str, token: str, pauses: Sequence[float] = PAUSES) -> None:
         self.url = url.rstrip("/")
+        self.pace = Pace()
         self._token = token
         self._pauses = pauses
         # A personal access token is a JWT. It buys access tokens that last five minutes.
@@ -58,14 +60,15 @@ class Transport:
         while True:
             pause = next(pauses, None)
             try:
-                response = self._http.request(
-                    method,
-                    path,
-                    json=body,
-                    params=query,
-                    headers={"Authorization": authorization} if authorization else {},
-                    timeout=httpx.Timeout(_SECONDS if repeatable else _SECONDS_FOR_POST, connect=10),
-                )
+                with self.pace.call():
+                    response = self._http.request(
+                        method,
+                        path,
+                        json=body,
+                        params=query,
+                        headers={"Authorization": authorization} if authorization else {},
+                        timeout=httpx.Timeout(_SECONDS if repeatable else _SECONDS_FOR_POST, connect=10),
+                    )
             except httpx.RequestError as error:
                 if pause is None or not (repeatable or isinstance(error, httpx.ConnectError)):
                     raise UnavailableError(

@@ -149,6 +149,14 @@ def test_a_webhook_is_answered_while_label_studio_hangs_and_its_payload_is_not_b
     assert workers.find(1).when_quiet(lambda session: session.labelled).result(10) == 60
 
 
+def test_only_a_submit_makes_our_calls_give_way(client, served, monkeypatch):
+    held = []
+    monkeypatch.setattr(served.studio, "give_way", lambda: held.append(action))
+    for action in ("TASKS_CREATED", "ANNOTATION_CREATED", "PROJECT_UPDATED"):
+        client.post("/webhook", json={"action": action})
+    assert held == ["ANNOTATION_CREATED"]
+
+
 def routes(app):
     return [
         (method, rule.rule.replace("<int:project>", "1"))

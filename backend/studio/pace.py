@@ -1,0 +1,39 @@
+"""Our calls give way to the request for the next task, which follows every submit."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+_CALLS = 5
+"""In a large project, that request takes Label Studio nearly as long as this many of our calls."""
+LONGEST_HOLD = 1.0
+_REMEMBERED = 40
+
+
+class Pace:
+    """Label Studio runs one request's Python at a time, so a call of ours delays any other. Thread-safe."""
+
+    def __init__(
+        self, clock: Callable[[], float] = time.monotonic, sleep: Callable[[float], None] = time.sleep
+    ) -> None:
+        self._clock = clock
+        self._sleep = sleep
+        self._seconds: deque[float] = deque(maxlen=_REMEMBERED)
+        self._held_until = clock()
+
+    def give_way(self) -> None:
+        """Someone has just submitted."""
+        # The quicker calls show the server's speed. The slower ones were large, or waited for others.
+        seconds = sorted(self._seconds.copy())
+        usual = seconds[len(seconds) // 4] if seconds else 0.0
+        self._held_until = self._clock() + min(_CALLS * usual, LONGEST_HOLD)
+
+    @contextmanager
+    def call(self) -> Iterator[None]:
+        """Waits once, and not for later submits too: a busy team slows our calls but cannot stop them."""
+        if (left := self._held_until - self._clock()) > 0:
+            self._sleep(left)
+        started = self._clock()
+        yield
+        self._seconds.append(self._clock() - started)
