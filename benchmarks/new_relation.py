@@ -21,12 +21,12 @@ from backend.features.featurizer import Featurizer
 from backend.learners.linear import LinearLearner
 from backend.loop.cotesting.picker import LocalView
 from backend.loop.labels import pair_labels, with_predictions
-from backend.loop.loop import train
 from backend.loop.questions.loop import QuestionLoop
 from backend.loop.questions.pool import PairPool
 from backend.loop.questions.target import Target
 from backend.loop.scores import score
 from backend.loop.settings import LoopSettings
+from backend.loop.training import train
 from backend.offline.questions import GoldAnswers, ProjectModel
 from backend.project.ask import AHEAD, ROUND
 from benchmarks.corpora import NAMES, load

@@ -23,6 +23,7 @@ from label_config import Schema
 
 MODEL_FORMAT = 1
 _MANIFEST = "model.json"
+_OPTIONAL_FILES = "linear.safetensors", "deep.safetensors", "tagger.safetensors", "strings.json"
 _AT_ONCE = 500
 
 
@@ -99,10 +100,13 @@ class Extractor:
             if self.tagger:
                 self.tagger.save(draft)
             (draft / _MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+            unused = [folder / name for name in _OPTIONAL_FILES if not (draft / name).exists()]
             for path in list(draft.iterdir()):
                 if (target := folder / path.name).is_dir():
                     shutil.rmtree(target)
                 path.replace(target)
+        for path in unused:
+            path.unlink(missing_ok=True)
 
     @classmethod
     def load(cls, folder: Path, cache: Path, *, keep: bool = True, encoder: str | None = None) -> "Extractor":

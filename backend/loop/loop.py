@@ -19,12 +19,11 @@ from backend.learners.linear import LinearLearner
 from backend.learners.registry import make_learner
 from backend.learners.tagger import Tagger
 from backend.loop import shortlist
-from backend.loop.challenge.promoted import promoted_learner
 from backend.loop.checks import lot, with_checks
 from backend.loop.examples import Examples
 from backend.loop.extractor import Extractor
 from backend.loop.labels import pair_labels, with_predictions
-from backend.loop.questions.threshold import lower_thresholds, threshold_sample
+from backend.loop.questions.threshold import lower_thresholds
 from backend.loop.ranking import pool_of
 from backend.loop.settings import LoopSettings
 from backend.loop.tables import Tables
@@ -325,35 +324,3 @@ class Loop:
         from backend.loop.cotesting.live import LiveViews
 
         return LiveViews(self.schema, self.featurizer, self.settings)
-
-
-def train(
-    schema: Schema,
-    documents: Iterable[Document],
-    featurizer: Featurizer,
-    settings: LoopSettings,
-    progress: Progress = silent,
-    *,
-    answers: Iterable[Answer] = (),
-    tagging: bool = True,
-    promoted: Path | None = None,
-) -> Extractor:
-    """A model from the labelled documents, and from `answers` about any of them.
-
-    `promoted` is a live loop's folder: a deep learner that has won there is used.
-    """
-    documents, answers = list(documents), list(answers)
-    asked = {answer.task for answer in answers}
-    if answers:
-        asked.update(document.id for document in threshold_sample(documents))
-    loop = Loop(schema, featurizer, settings, tagging=tagging)
-    useful = [document for document in documents if document.labelled or document.id in asked]
-    if refused := loop.put(useful):
-        raise InputError("\n".join(refused.values()))
-    loop.set_answers(answers)
-    featurizer.load(progress)
-    loop.encode(useful, progress)
-    loop.refit(progress)
-    if promoted:
-        loop.learner = promoted_learner(promoted, schema, featurizer, loop.learner, loop.examples)
-    return loop.extractor

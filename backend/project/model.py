@@ -14,8 +14,9 @@ from backend.errors import InputError
 from backend.features.choice import default_encoder
 from backend.features.featurizer import Featurizer
 from backend.loop.extractor import Extractor
-from backend.loop.loop import Loop, train
+from backend.loop.loop import Loop
 from backend.loop.settings import LoopSettings
+from backend.loop.training import train
 from backend.progress import Progress, silent
 from backend.project.ask_answers import companion_answers
 from backend.project.live import LiveProject
@@ -106,9 +107,8 @@ def quick_model(live: LiveProject, cache: Path) -> Model:
 
 def trained_extractor(live: LiveProject, cache: Path, progress: Progress = silent) -> Extractor:
     """What the backend's linear learner and tagger know, fitted again, and any promoted deep learner."""
-    challenged = live.options.loop_settings().learner != "linear"
-    promoted = model_folder(live, cache) if challenged else None
-    settings = replace(live.options.loop_settings(), learner="linear", strategy="auto")
+    promoted = model_folder(live, cache)
+    settings = replace(live.options.loop_settings(), strategy="auto")
     documents = [each for each in live.documents() if pair_problem(each, settings.window) is None]
     featurizer = Featurizer(encoder_for(live), cache)
     answers = companion_answers(live)

@@ -5,8 +5,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from backend.learners.deep import r_bert
-from backend.learners.deep.body import Recipe
 from backend.learners.outcomes import NO, UNKNOWN, YES
 from backend.learners.registry import make_learner
 from backend.loop.extractor import Extractor
@@ -14,7 +12,7 @@ from backend.loop.loop import Loop
 from backend.loop.settings import LEARNERS, LoopSettings
 from strategies import NAMES
 from tests import toy
-from tests.deep import examples_of, hurried
+from tests.deep import examples_of, hurried, thorough
 
 WORKS_FOR, FOUNDED = (toy.SCHEMA.column(name, backward=False) for name in ("works_for", "founded"))
 TRAIN, TEST = toy.documents(260)[:200], toy.documents(260)[200:]
@@ -41,9 +39,7 @@ def loop(name, featurizer):
         loop.put([document])
     loop.put(document.unlabelled() for document in TEST)
     loop.encode(loop.backlog(1_000))
-    with pytest.MonkeyPatch.context() as patch:
-        # The tiny encoder has random weights, and needs more steps than a pretrained one.
-        patch.setattr(r_bert, "Recipe", lambda **given: Recipe(**given | {"least_steps": 450}))
+    with thorough():
         loop.refit()
     return loop
 
@@ -96,6 +92,13 @@ def test_a_saved_model_predicts_the_same_and_holds_no_pickle(loop, test, tmp_pat
     assert loaded.predict(test.table).distribution == pytest.approx(expected, abs=1e-5)
 
 
+def test_a_model_saved_over_another_leaves_none_of_its_weights(loop, tmp_path):
+    loop.extractor.save(tmp_path)
+    (tmp_path / "mine.safetensors").touch()
+    replace(loop.extractor, learner=make_learner("linear", toy.SCHEMA, loop.featurizer)).save(tmp_path)
+    assert {path.stem for path in tmp_path.iterdir()} == {"model", "linear", "mine"}
+
+
 def test_without_labels_it_draws_nothing_and_can_be_saved(name, featurizer, test, tmp_path):
     learner, empty = make_learner(name, toy.SCHEMA, featurizer), examples_of([], featurizer)
     with hurried():
@@ -132,6 +135,17 @@ def test_a_relation_that_no_label_speaks_of_is_not_drawn_even_after_saving(name,
     prediction = learner.predict(test.table)
     assert np.flatnonzero(prediction.unseen).tolist() == [FOUNDED]
     assert not prediction.drawn()[:, FOUNDED].any()
+
+
+@pytest.mark.parametrize("kind", ["linear", "cnn"])
+def test_a_new_relation_leaves_the_unrelated_pairs_of_older_tasks_alone(kind, featurizer, test):
+    """Older tasks say nothing about it, and the newer ones all have it. The deep learners share one loss."""
+    founding = [each for each in TRAIN if [arrow.label for arrow in each.relations] == ["founded"]]
+    older = [replace(each, unknown=frozenset({"founded"})) for each in TRAIN if "founded" not in each.text]
+    train, learner = examples_of(older + founding, featurizer), make_learner(kind, toy.SCHEMA, featurizer)
+    learner.fit(train.table, train.labels)
+    unrelated = test.table.allowed[:, FOUNDED] & ~(test.labels == YES).any(axis=1)
+    assert learner.predict(test.table).distribution[unrelated, 0].mean() > 0.8
 
 
 def test_withdrawn_labels_leave_no_trace(name, featurizer, test):

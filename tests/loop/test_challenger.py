@@ -141,18 +141,21 @@ def test_a_second_process_leaves_the_folder_alone(restarted, featurizer, tmp_pat
     assert list(tmp_path.rglob("deep.safetensors"))
 
 
-def test_the_promoted_model_can_be_saved_unless_it_is_outdated_or_for_other_relations(
+def test_the_promoted_model_can_be_saved_unless_it_is_outdated_or_for_other_settings(
     promoted, featurizer, tmp_path
 ):
     linear, examples, pool = LinearLearner(toy.SCHEMA), blinded(LABELLED), examples_of(POOL)
-    learner = promoted_learner(promoted[0], toy.SCHEMA, featurizer, linear, examples)
-    Extractor(toy.SCHEMA, featurizer, 0, learner, None).save(tmp_path)
+
+    def taken(name="cnn", schema=toy.SCHEMA, examples=examples):
+        return promoted_learner(promoted[0], name, schema, featurizer, linear, examples)
+
+    Extractor(toy.SCHEMA, featurizer, 0, taken(), None).save(tmp_path)
     loaded = Extractor.load(tmp_path, featurizer.cache).learner
     assert np.array_equal(loaded.predict(pool.table).drawn(), pool.labels == YES)
-    assert promoted_learner(promoted[0], toy.SCHEMA, featurizer, linear, blinded(LABELLED[20:])) is linear
-    assert promoted_learner(promoted[0], toy.SCHEMA, featurizer, linear, blinded(LABELLED + LATER)) is linear
-    fewer = replace(toy.SCHEMA, relations=toy.SCHEMA.relations[1:])
-    assert promoted_learner(promoted[0], fewer, featurizer, linear, examples) is linear
+    assert taken(examples=blinded(LABELLED[20:])) is linear
+    assert taken(examples=blinded(LABELLED + LATER)) is linear
+    assert taken(schema=replace(toy.SCHEMA, relations=toy.SCHEMA.relations[1:])) is linear
+    assert taken("r-bert") is taken("linear") is linear
 
 
 def test_without_an_encoder_the_status_says_what_to_do(tmp_path):

@@ -10,9 +10,10 @@ from backend.features.featurizer import Featurizer
 from backend.loop import shortlist
 from backend.loop.checks import WARM_UP
 from backend.loop.extractor import Extractor
-from backend.loop.loop import Loop, train
+from backend.loop.loop import Loop
 from backend.loop.scores import score, triples
 from backend.loop.settings import LoopSettings
+from backend.loop.training import train
 from strategies import NAMES
 from tests.toy import SCHEMA, documents, marked
 

@@ -11,13 +11,13 @@ from backend.errors import InputError
 from backend.features.featurizer import Featurizer
 from backend.learners.outcomes import DRAW_ABOVE, NO, UNKNOWN, YES
 from backend.loop.cotesting import QUESTION_STRATEGIES
-from backend.loop.loop import train
 from backend.loop.questions import pool as pool_module
 from backend.loop.questions import threshold
 from backend.loop.questions.loop import QuestionLoop
 from backend.loop.questions.pool import PairPool, pair_key, pool_documents
 from backend.loop.questions.target import Target
 from backend.loop.settings import LoopSettings
+from backend.loop.training import train
 from backend.offline.questions import GoldAnswers
 from tests import toy
 from tests.toy import SCHEMA, marked

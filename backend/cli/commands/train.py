@@ -30,8 +30,8 @@ def command(
     from backend.corpus.formats import ReadOptions, read_corpus
     from backend.features.featurizer import Featurizer
     from backend.loop.extractor import check_model_folder, read_manifest
-    from backend.loop.loop import train
     from backend.loop.settings import LoopSettings
+    from backend.loop.training import train
     from backend.offline.inspection import labelled_documents
     from label_config import write_config
 

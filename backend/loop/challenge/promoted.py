@@ -19,12 +19,12 @@ log = logging.getLogger(__name__)
 
 
 def promoted_learner(
-    folder: Path, schema: Schema, featurizer: Featurizer, linear: Learner, examples: Examples
+    folder: Path, name: str, schema: Schema, featurizer: Featurizer, linear: Learner, examples: Examples
 ) -> Learner:
-    """What serves according to a challenger's `folder`. `linear` has been fitted on `examples`."""
+    """What serves according to the `folder` of the challenger `name`. `linear` is fitted on `examples`."""
     home = record_folder(folder, schema, featurizer)
     record = read_record(home)
-    if record.champion is None:
+    if record.champion is None or record.champion.learner != name:
         return linear
     marks = marks_of(examples)
     # No backend may be running to retrain or to compare again, so this is stricter than serving.
