@@ -1,76 +1,74 @@
-"""The loop's time from a submit to the new order, while R-BERT trains and while nothing does."""
+"""From a submit to the new order in a real Label Studio, while R-BERT trains and while nothing does."""
 
-import argparse
-import os
-import re
-import statistics
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
+from statistics import median
 
 import psutil
 
-from backend.corpus.document import Document
-from backend.loop.loop import Loop
-from backend.loop.settings import LoopSettings
-from benchmarks.corpora import load
-from benchmarks.harness import featurizer_of, record
+from backend.corpus.results import write_result
+from backend.studio.client import Studio
+from backend.studio.launcher import STOCK_SQLITE
+from backend.studio.local import free_port, local_studio
+from benchmarks import corpora, harness
+from benchmarks.live_shared import ObservedBackend, load
+from benchmarks.trial import Trial
+from tests.live.drivers import eventually
 
-LABELLED, FRONT, BLOCK, PAUSE = 300, 10, 4, 0.5
-
-
-def submit(loop: Loop, document: Document) -> float:
-    started = time.perf_counter()
-    loop.put([document])
-    loop.refit()
-    loop.predict(loop.rank(FRONT))
-    return time.perf_counter() - started
+LABELLED, BLOCK = 400, 4
+_WARM_UP = 30
+"""The trainer's CPU seconds by which it has loaded its model."""
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--corpora", required=True)
-    parser.add_argument("--submits", type=int, default=40)
-    options = parser.parse_args()
-    # The worst case: the trainer, which inherits this, has no core of its own.
-    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
-    corpus = load(options.corpora, "conll04")
-    featurizer = featurizer_of(corpus)
-    idle = Loop(corpus.schema, featurizer, LoopSettings())
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        closing(Loop(corpus.schema, featurizer, LoopSettings(learner="r-bert"), folder=Path(folder))) as busy,
-    ):
-        for loop in (idle, busy):
-            loop.put(corpus.train[:LABELLED] + [each.unlabelled() for each in corpus.train[LABELLED:]])
-            loop.encode(loop.backlog(len(corpus.train)))
-            loop.refit()
-        while not re.search(r" [1-9]\d*% done", status := busy.challenger.status):
-            if "failed" in status:
-                raise SystemExit(status)
+def cpu_seconds(process):
+    return sum(process.cpu_times()[:2])
+
+
+def measure(trial, submits):
+    """Blocks with the trainer suspended and at work alternate."""
+    backend = psutil.Process(trial.backend.process.pid)
+    [trainer] = eventually(lambda: [each for each in backend.children() if cpu_seconds(each) > _WARM_UP], 900)
+    before, idle, training = cpu_seconds(trainer), [], []
+    for _ in range(submits // BLOCK):
+        for switch, samples in ((trainer.suspend, idle), (trainer.resume, training)):
+            switch()
             time.sleep(1)
-        [trainer] = psutil.Process().children()
-        before, times = sum(trainer.cpu_times()[:2]), {idle: [], busy: []}
-        # The two loops get the same submits in turns, so that other load on the machine falls on both.
-        for start in range(LABELLED, LABELLED + options.submits, BLOCK):
-            for loop, switch in ((idle, trainer.suspend), (busy, trainer.resume)):
-                switch()
-                for document in corpus.train[start : start + BLOCK]:
-                    time.sleep(PAUSE)
-                    times[loop].append(submit(loop, document))
-        quiet, training = (statistics.median(times[loop]) for loop in (idle, busy))
-        figures = {
-            "submits": len(times[busy]),
-            "idle_median_seconds": quiet,
-            "training_median_seconds": training,
-            "ratio": training / quiet,
-            "trainer_cpu_seconds": sum(trainer.cpu_times()[:2]) - before,
-            "trainer_memory_mb": trainer.memory_info().rss // 2**20,
-            "load_average": os.getloadavg()[0],
-            "status": busy.challenger.status,
-        }
-    record("deep_latency", corpus.name, figures)
+            samples += [trial.timed_step() for _ in range(BLOCK)]
+    figures = {"submits": len(training)}
+    for index, name in enumerate(("submit_and_next", "rerank")):
+        quiet, busy = (median(filter(None, (each[index] for each in own))) for own in (idle, training))
+        figures |= {f"{name}_idle": quiet, f"{name}_training": busy, f"{name}_ratio": busy / quiet}
+    # These two fail if the training has ended, which would have flattered the figures.
+    return figures | {
+        "trainer_cpu_seconds": cpu_seconds(trainer) - before,
+        "trainer_memory_mb": trainer.memory_info().rss // 2**20,
+        "load": load(),
+    }
+
+
+def main():
+    parser = harness.parser(__doc__, ("conll04",))
+    parser.add_argument("--submits", type=int, default=24, help="In each of the two conditions.")
+    options = parser.parse_args()
+    corpus = corpora.load(options.corpora, options.only[0])
+    with (
+        tempfile.TemporaryDirectory() as name,
+        local_studio(Path(name) / "studio", free_port(), {STOCK_SQLITE: "1"}) as local,
+    ):
+        studio = Studio(local.login.url, local.login.token)
+        trial = Trial(studio, corpus, corpus.train, Path(name) / "project.json")
+        for task in list(trial.gold)[:LABELLED]:
+            studio.create_annotation(task, write_result(trial.gold[task], corpus.schema))
+            trial.labelled.add(task)
+        backend = trial.backend = ObservedBackend(local.login, Path(name) / "home", None)
+        backend.start()
+        try:
+            trial.connect("--learner", "r-bert")
+            backend.wait_for_encoder(trial.project)
+            harness.record("deep_latency", corpus.name, measure(trial, options.submits))
+        finally:
+            backend.stop()
 
 
 if __name__ == "__main__":
