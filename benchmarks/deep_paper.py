@@ -21,8 +21,8 @@ from backend.loop.settings import LEARNERS
 from backend.loop.tables import Reading
 from backend.offline.runs import Point, Run, by_strategy, f1_gain, labels_saved
 from benchmarks.corpora import Corpus, load
-from benchmarks.deep_shared import examples_of, f1_on_test, recorded
-from benchmarks.harness import featurizer_of, record
+from benchmarks.deep_shared import examples_of, f1_on_test
+from benchmarks.harness import featurizer_of, record, recorded
 from label_config import Schema
 from label_config.schema import EntityType
 from strategies.registry import named

@@ -1,6 +1,5 @@
 """What the benchmarks of the deep learners have in common."""
 
-import json
 import time
 
 import numpy as np
@@ -15,15 +14,9 @@ from backend.loop.examples import Examples
 from backend.loop.labels import pair_labels, with_predictions
 from backend.loop.scores import score
 from benchmarks.corpora import Corpus
-from benchmarks.harness import RESULTS
 from label_config import Schema
 
 MINILM = "sentence-transformers/all-MiniLM-L12-v2"
-
-
-def recorded(name: str) -> dict:
-    path = RESULTS / f"{name}.json"
-    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
 
 
 def examples_of(documents: list[Document], schema: Schema, featurizer: Featurizer | None = None) -> Examples:

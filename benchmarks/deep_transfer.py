@@ -6,8 +6,8 @@ It takes the choices from the runs that `benchmarks.savings` has saved.
 import json
 
 from benchmarks.corpora import load
-from benchmarks.deep_shared import recorded, trained_and_tested
-from benchmarks.harness import RUNS, parser, record
+from benchmarks.deep_shared import trained_and_tested
+from benchmarks.harness import RUNS, parser, record, recorded
 
 
 def picks(corpus: str) -> dict[tuple[str, int], list[int]]:

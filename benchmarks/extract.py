@@ -1,7 +1,6 @@
 """Time and memory of `relloop extract` as the corpus grows, and its result on a Dask cluster."""
 
 import argparse
-import json
 import os
 import random
 import signal
@@ -21,10 +20,10 @@ from distributed import Client
 from backend.corpus.document import Document
 from backend.corpus.formats import Task, write_tasks
 from benchmarks.corpora import load
+from benchmarks.harness import record
 
 ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 RELLOOP = [sys.executable, "-c", "from backend.cli.main import main; main()"]
-RESULTS = Path(__file__).parent / "results" / "extract.json"
 SIZES = (10_000, 100_000)
 CLUSTER_SIZE = 4_000
 
@@ -141,12 +140,9 @@ def main() -> None:
         for size in (CLUSTER_SIZE, *SIZES):
             with (work / f"{size}.txt").open("w", encoding="utf-8") as file:
                 file.writelines(f"{text}\n" for text in islice(distinct_sentences(corpus.train), size))
-        RESULTS.parent.mkdir(exist_ok=True)
+        record("extract", "encoder", ENCODER)
         for part in [arguments.only] if arguments.only else parts:
-            result = parts[part](work)
-            earlier = json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
-            RESULTS.write_text(json.dumps(earlier | {"encoder": ENCODER, part: result}, indent=1) + "\n")
-            print(part, json.dumps(result), flush=True)
+            record("extract", part, parts[part](work))
 
 
 if __name__ == "__main__":

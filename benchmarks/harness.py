@@ -30,10 +30,14 @@ def featurizer_of(corpus: Corpus) -> Featurizer:
     return featurizer
 
 
+def recorded(benchmark: str) -> dict:
+    path = RESULTS / f"{benchmark}.json"
+    return json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+
+
 def record(benchmark: str, key: str, figures: object) -> None:
     """Prints the figures, and stores them under `key` beside those of earlier runs."""
-    path = RESULTS / f"{benchmark}.json"
-    stored = json.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    path, stored = RESULTS / f"{benchmark}.json", recorded(benchmark)
     stored[key] = json.loads(json.dumps(figures), parse_float=lambda number: round(float(number), 4))
     RESULTS.mkdir(exist_ok=True)
     path.write_text(json.dumps(stored, indent=1, ensure_ascii=False) + "\n", encoding="utf-8")

@@ -1,7 +1,10 @@
 """The order in which "Label All Tasks" serves a team."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+
+from playwright.sync_api import expect
 
 from backend.corpus import sample
 from backend.corpus.results import write_result
@@ -98,3 +101,15 @@ def test_the_local_label_studio_keeps_an_imports_predictions_while_others_write(
         while not imports.done():
             studio.update_prediction(project, row.id, [], 0.5)
     assert len(imports.result()) == studio.versions(project)["kept"] == 12
+
+
+def test_labelling_goes_on_while_a_challenger_is_trained_and_compared(backend, new_project, annotators, page):
+    project, gold = new_project(toy.documents(300), annotated=260)
+    backend.connect(project, "--learner", "cnn")
+    eventually(lambda: backend.learned(project) == 260)
+    served = annotators[0].label(project, gold, toy.SCHEMA, 5)
+    assert all(task["predictions"][0]["model_version"] == "relloop-queue" for task in served)
+    eventually(lambda: backend.learned(project) == 265)
+    page.goto(f"{backend.url}/projects/{project}")
+    verdict = re.compile(r"F1 on \d+ new tasks: [\d.]+% for the linear learner, [\d.]+% for cnn")
+    expect(page.locator("#backend")).to_contain_text(verdict, timeout=300_000)

@@ -1,5 +1,6 @@
 """DuIE 1.0 and 2.0: a text with `spo_list`, whose entities are strings without offsets."""
 
+import logging
 from collections.abc import Iterator
 from typing import Any
 
@@ -8,6 +9,8 @@ from pydantic import BaseModel
 from backend.corpus.formats.builder import Builder
 from backend.corpus.formats.task import Reader, Source, Task
 from backend.corpus.formats.text_files import json_records
+
+_log = logging.getLogger(__name__)
 
 
 class _Triple(BaseModel):
@@ -36,6 +39,13 @@ def _tasks(record: Any, source: Source) -> Iterator[Task]:
     for each in listed:
         head = builder.entity(spans[each.subject], each.subject_type)
         tail = builder.entity(spans[_main(each.object)], _main(each.object_type))
+        if head == tail:
+            _log.warning(
+                '%s: left out a "%s" whose subject and object are both "%s": an arrow needs two spans.',
+                source.path,
+                each.predicate,
+                each.subject,
+            )
         builder.relation(head, tail, each.predicate)
     yield Task(builder.document(labelled=sentence.spo_list is not None))
 

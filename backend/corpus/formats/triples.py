@@ -20,6 +20,7 @@ from backend.errors import InputError
 # Apostrophes in front count too, so that taking one off again is never wrong.
 _FORMULA = re.compile(r"'*(\s*[=+\-@]|[\t\r])")
 _ORIGIN = ("id", "file", "line", "source_offset")
+_SYNONYMS = {"head": "subject", "relation": "predicate", "tail": "object"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +99,16 @@ def restored(cell: str) -> str:
 
 
 def has_triples(keys: Iterable[str]) -> bool:
-    return {"head", "relation", "tail"} <= set(map(plain_name, keys))
+    return {"head", "relation", "tail"} <= _columns(keys).keys()
+
+
+def _columns(keys: Iterable[str]) -> dict[str, str]:
+    """Each key by our name for it. Beside a "head", a "subject" is something else."""
+    named = {plain_name(key): key for key in keys}
+    for ours, other in _SYNONYMS.items():
+        if ours not in named:
+            named = {re.sub(f"^{other}(?=_|$)", ours, name): key for name, key in named.items()}
+    return named
 
 
 class _Row(BaseModel):
@@ -146,7 +156,9 @@ def tasks(records: tuple[Record, ...], source: Source) -> Iterator[Task]:
     rows = []
     for line, cells in records:
         with at_line(line):
-            row = _Row.model_validate({plain_name(key): cell for key, cell in cells.items() if cell != ""})
+            row = _Row.model_validate(
+                {name: cells[key] for name, key in _columns(cells).items() if cells[key] != ""}
+            )
             head = _Mention(row.head, row.head_type, _span(row.head_start, row.head_end))
             tail = _Mention(row.tail, row.tail_type, _span(row.tail_start, row.tail_end))
             for each in (head, tail):

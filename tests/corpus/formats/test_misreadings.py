@@ -57,6 +57,22 @@ def test_a_tail_with_the_heads_name_is_its_next_occurrence(read):
     assert places(document) == [(13, 21), (0, 13)]
 
 
+def test_subject_predicate_and_object_name_a_triple_unless_a_head_does(read):
+    [document] = read("a.csv", f"Text;Subject;Subject type;Predicate;Object\n{ADA};Ada;Person;runs;Quill")
+    assert [(each.head, each.head_type, each.relation) for each in triples(document)] == [
+        ("Ada", "Person", "runs")
+    ]
+    [document] = read("a.csv", f"text,head,relation,tail,subject\n{ADA},Ada,runs,Quill,A memo")
+    assert places(document) == [(0, 9)]
+    assert not read("a.csv", f"text,subject\n{ADA},A memo")[0].labelled
+
+
+def test_a_duie_relation_on_one_span_is_reported(read, caplog):
+    listed = [{"predicate": "album", "subject": "远山", "object": "远山"}]
+    assert not read("a.json", {"text": "《远山》", "spo_list": listed})[0].relations
+    assert 'left out a "album"' in caplog.text
+
+
 def test_rows_of_one_text_and_task_are_merged_wherever_they_stand(read):
     rows = ["1,A B C,A,r,B", "2,D E,D,r,E", "1,A B C,B,r,C", "3,A B C,A,r,C"]
     documents = read("a.csv", "\n".join(["Task,text,head,relation,tail", *rows]))
