@@ -137,3 +137,9 @@ def test_a_relation_with_a_no_and_no_yes_is_not_drawn(tiny_encoder):
     with hurried(10):
         learner.fit(examples.table, labels)
     assert learner.predict(examples.table).probabilities[:, founded].max() < 0.05
+
+
+@pytest.mark.parametrize(("pairs", "rate"), [(10, 2.5), (1_200, 2.5), (1_500, 2), (3_000, 1), (8_000, 1)])
+def test_few_labels_get_larger_steps(pairs, rate):
+    recipe = Recipe(rate=1, epochs=4, least_steps=200, ample_steps=500, patience=2, batch=24)
+    assert recipe.rate_for(pairs) == pytest.approx(rate)

@@ -19,8 +19,14 @@ class Recipe:
     """With few labels, there are more epochs."""
     patience: int
     """Training stops after this many epochs with no gain on the validation slice."""
+    ample_steps: int = 0
+    """Labels that make for fewer steps get larger ones, which go as far in all."""
     batch: int = 32
     decay: float = 0.01
+
+    def rate_for(self, pairs: int) -> float:
+        steps = max(self.epochs * pairs / self.batch, self.least_steps)
+        return self.rate * max(self.ample_steps / steps, 1)
 
 
 class Body(nn.Module):

@@ -27,7 +27,7 @@ class RBert(Body):
         self.width = 3 * size
         # Narrow encoders need larger steps: 3e-5 at base size, and 1.2e-4 for MiniLM.
         rate = min(3e-5 * (768 / size) ** 2, 2e-3)
-        self.recipe = Recipe(rate=rate, epochs=4, least_steps=200, patience=2, batch=24)
+        self.recipe = Recipe(rate=rate, epochs=4, least_steps=200, ample_steps=500, patience=2, batch=24)
 
     def forward(self, batch: Batch) -> torch.Tensor:
         states = self.encoder(input_ids=batch.ids, attention_mask=batch.real).last_hidden_state

@@ -53,7 +53,7 @@ def train(
     # The larger the share that is learnt already, the shorter and gentler the fit: down to a third.
     effort = max(len(lesson.new) / (len(lesson.new) + len(lesson.old)), 1 / 3)
     epochs = math.ceil(effort * min(max(recipe.epochs, recipe.least_steps / batches), _MOST_EPOCHS))
-    steps = epochs * batches
+    steps, rate = epochs * batches, effort * recipe.rate_for(len(lesson.new) + len(lesson.old))
     weights = [each for each in network.parameters() if each.requires_grad]
     groups = [
         {"params": [each for each in weights if each.ndim > 1], "weight_decay": recipe.decay},
@@ -69,7 +69,7 @@ def train(
             step += 1
             shape = min(step / (_WARM_UP * steps), (steps - step + 1) / ((1 - _WARM_UP) * steps), 1)
             for group in optimiser.param_groups:
-                group["lr"] = recipe.rate * effort * shape
+                group["lr"] = rate * shape
             torch.autograd.backward(loss(batch))
             nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
             optimiser.step()
