@@ -28,7 +28,9 @@ from benchmarks import corpora, harness
 from benchmarks.live_shared import ObservedBackend, load
 from benchmarks.trial import TEAM, Trial
 
-BLOCKS, STEPS = 4, 5
+BLOCKS, STEPS = 3, 6
+TEAM_STEPS = 100
+"""Long enough for the backend to stop waiting for a gap, and to take its turns."""
 PAUSE = 2
 """Seconds before one annotator's submit. With the backend, the wait for the new order is as long."""
 
@@ -47,7 +49,7 @@ def latencies(trial):
     alone, team, reranks = defaultdict(list), defaultdict(list), []
 
     def unserved(condition):
-        team[condition] += trial.together(STEPS * TEAM)
+        team[condition] += trial.together(TEAM_STEPS)
         for _ in range(STEPS):
             time.sleep(PAUSE)
             alone[condition].append(trial.step(trial.team[0]))
@@ -62,7 +64,7 @@ def latencies(trial):
             alone["with_backend"].append(seconds)
             reranks += [rerank] if rerank else []
         since = datetime.now(UTC)
-        team["with_backend"] += trial.together(STEPS * TEAM)
+        team["with_backend"] += trial.together(TEAM_STEPS)
         trial.reranked(since)
         print(f"block {block + 1} of {BLOCKS}", flush=True)
     figures = {}

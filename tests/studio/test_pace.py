@@ -1,7 +1,7 @@
 import pytest
 
 from backend.studio.client import Studio
-from backend.studio.pace import LONGEST_HOLD, Pace
+from backend.studio.pace import Pace
 from tests.fake_studio import TOKEN
 
 
@@ -41,12 +41,22 @@ def test_after_a_submit_one_call_waits_for_what_is_left_of_five_quick_ones(clock
     assert clock.slept == [pytest.approx(0.3)]
 
 
-def test_neither_a_slow_server_nor_a_team_that_never_pauses_stops_our_calls(clock):
+def test_a_slow_server_makes_a_hold_of_one_second(clock):
     pace = after_calls(clock, 60)
-    clock.meanwhile = pace.give_way
     pace.give_way()
     with pace.call():
-        assert clock.slept == [LONGEST_HOLD]
+        assert clock.slept == [1]
+
+
+def test_a_team_that_never_pauses_leaves_us_one_second_in_five(clock):
+    pace, starts = after_calls(clock, 0.5), []
+    clock.meanwhile = pace.give_way
+    for _ in range(4):
+        pace.give_way()
+        with pace.call():
+            starts.append(clock.now)
+            clock.now += 0.5
+    assert starts == [4.5, 5, 9.5, 10]
 
 
 def test_the_client_s_calls_give_way(fake, clock, monkeypatch):
