@@ -26,7 +26,7 @@ from backend.studio.launcher import STOCK_SQLITE
 from backend.studio.local import free_port, local_studio
 from benchmarks import corpora, harness
 from benchmarks.live_shared import ObservedBackend, load
-from benchmarks.trial import TEAM, Trial
+from benchmarks.trial import Trial
 
 BLOCKS, STEPS = 3, 6
 TEAM_STEPS = 100

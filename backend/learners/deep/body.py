@@ -31,6 +31,8 @@ class Recipe:
 
 class Body(nn.Module):
     markers: ClassVar[bool]
+    drifts: ClassVar[bool] = False
+    """A long run of warm starts makes it worse, though its labels grow."""
     width: int
     recipe: Recipe
 

@@ -15,6 +15,7 @@ _ENTITY_WIDTH = 64
 
 class Cnn(Body):
     markers = False
+    drifts = True
     recipe = Recipe(rate=2e-3, epochs=14, least_steps=200, patience=5, decay=0.1)
     words: torch.Tensor
 

@@ -68,14 +68,15 @@ class DeepLearner:
     def fit(self, table: PairTable, labels: Ints, progress: Progress = silent) -> None:
         """Goes on from the last fit, unless a label of that one has since been changed or withdrawn."""
         digests = _digests(table.pairs, labels)
-        if not np.isin(self._learnt, digests).all():
-            self._reset()
         outcomes = Outcomes.seen_in(labels)
         permitted, agreeing = outcomes.in_loss(labels, table.allowed)
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         useful = agreeing.any(axis=1)
+        held = _validation_slice(table.pairs) & useful
+        if not np.isin(self._learnt, digests).all() or self._is_outgrown(int((useful & ~held).sum())):
+            self._reset()
         old = useful & np.isin(digests, self._learnt)
-        held = _validation_slice(table.pairs) & useful & ~old
+        held &= ~old
         if not (new := useful & ~held & ~old).any():
             return
         progress("Learning relations", 0, None)
@@ -151,6 +152,11 @@ class DeepLearner:
             raise ValueError(f"{_FILE} does not hold the weights of {self.name} on {self._encoder}")
         network.load_state_dict(tensors, strict=False)
         self._network, self._outcomes, self._learnt, self._unseen = network, outcomes, learnt, unseen
+
+    def _is_outgrown(self, pairs: int) -> bool:
+        """Twice in each doubling of the labels, a model that drifts starts afresh."""
+        before, now = ((count**2).bit_length() for count in (len(self._learnt), pairs))
+        return BODIES[self.name].drifts and now > before
 
     def _network_for(self, outcomes: Outcomes) -> Classifier:
         """The present network, or a new one, with a row of its last layer for each of `outcomes`."""
