@@ -4,9 +4,7 @@ It takes the choices from the runs that `benchmarks.savings` has saved.
 """
 
 import json
-from itertools import accumulate
 
-from backend.corpus.pairs import open_pairs
 from benchmarks.corpora import load
 from benchmarks.deep_shared import trained_and_tested
 from benchmarks.harness import RUNS, parser, record, recorded
@@ -22,33 +20,19 @@ def picks(corpus: str) -> dict[tuple[str, int], list[int]]:
     }
 
 
-def within_pairs_of(picked: list, other: list, schema) -> list:
-    """The first tasks of `picked` that have no more open pairs than `other`."""
-    limit = sum(len(open_pairs(each, schema)) for each in other)
-    return picked[
-        : sum(total <= limit for total in accumulate(len(open_pairs(each, schema)) for each in picked))
-    ]
-
-
 def main() -> None:
     arguments = parser(__doc__, ("semeval2010", "conll04"))
-    arguments.add_argument("--tasks", type=int, default=400)
+    arguments.add_argument("--tasks", type=int, default=500)
     arguments.add_argument("--seeds", type=int, default=3)
     arguments.add_argument("--encoder", default="sentence-transformers/all-MiniLM-L6-v2", help="R-BERT's.")
-    arguments.add_argument("--same-pairs", action="store_true", help="Also stop auto at random's pairs.")
     arguments.add_argument("--resume", action="store_true", help="Skip the runs that are recorded.")
     options = arguments.parse_args()
     for name in options.only:
         corpus, chosen = load(options.corpora, name), picks(name)
         gold = {document.id: document for document in corpus.train}
         for seed in range(options.seeds):
-            sets = {
-                strategy: [gold[task] for task in chosen[strategy, seed][: options.tasks]]
-                for strategy in ("auto", "random")
-            }
-            if options.same_pairs:
-                sets["auto up to random's pairs"] = within_pairs_of(*sets.values(), corpus.schema)
-            for strategy, picked in sets.items():
+            for strategy in ("auto", "random"):
+                picked = [gold[task] for task in chosen[strategy, seed][: options.tasks]]
                 key = f"{name}, {len(picked)} tasks, {options.encoder}, {strategy}, seed {seed}"
                 if not (options.resume and key in recorded("deep_transfer")):
                     figures = trained_and_tested(corpus, picked, "r-bert", options.encoder, seed)

@@ -100,6 +100,9 @@ class Extractor:
             if self.tagger:
                 self.tagger.save(draft)
             (draft / _MANIFEST).write_text(manifest.model_dump_json(indent=1), encoding="utf-8")
+            # safetensors writes for the owner alone, whatever the umask.
+            for path in draft.glob("*.safetensors"):
+                shutil.copymode(draft / _MANIFEST, path)
             unused = [folder / name for name in _OPTIONAL_FILES if not (draft / name).exists()]
             for path in list(draft.iterdir()):
                 if (target := folder / path.name).is_dir():

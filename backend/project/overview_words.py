@@ -19,7 +19,8 @@ def why_no_estimate(quality: Quality, check_share: float) -> str:
     if not check_share:
         return "The check sample is switched off. `relloop connect PROJECT --check-share 0.1` switches it on."
     return (
-        f"Too few checks for an estimate: {quality.checks} so far, with {quality.arrows} arrows. "
+        f"Too few checks for an estimate: {quality.checks} so far, "
+        f"with {quality.arrows} arrow{'s' * (quality.arrows != 1)}. "
         f"It takes {FEWEST_CHECKS} checks and {FEWEST_ARROWS} arrows. "
         f"After the first {WARM_UP} tasks, {check_share:.0%} of those served are checks."
     )

@@ -165,11 +165,12 @@ class Studio:
 
     def create_annotation(self, task: int, result: list[Item], **more: object) -> Annotation:
         body = {"result": result, **more}
-        return _typed(Annotation, self.call("POST", f"/api/tasks/{task}/annotations/", body))
+        # The caller has just seen that nobody works on the task, and a wait would outdate that.
+        return _typed(Annotation, self.call("POST", f"/api/tasks/{task}/annotations/", body, urgent=True))
 
     def drafts(self, task: int) -> list[list[Item]]:
-        """The result of everybody's unsubmitted work on a task."""
-        drafts = self.call("GET", f"/api/tasks/{task}/drafts")
+        """The result of everybody's unsubmitted work on a task. An annotator may be waiting for it."""
+        drafts = self.call("GET", f"/api/tasks/{task}/drafts", urgent=True)
         return _typed(list[list[Item]], [each["result"] or [] for each in drafts])
 
     def delete_annotation(self, annotation: int) -> None:

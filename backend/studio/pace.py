@@ -32,8 +32,9 @@ class Pace:
         self._held_until = self._clock() + min(_CALLS * usual, _LONGEST_HOLD)
 
     @contextmanager
-    def call(self) -> Iterator[None]:
-        self._wait_for_gap()
+    def call(self, *, urgent: bool = False) -> Iterator[None]:
+        if not urgent:
+            self._wait_for_gap()
         started = self._clock()
         yield
         self._seconds.append(self._clock() - started)

@@ -36,23 +36,35 @@ class Transport:
         self._http.close()
 
     def call(
-        self, method: str, path: str, body: object = None, query: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        query: Mapping[str, Any] | None = None,
+        *,
+        urgent: bool = False,
     ) -> Any:
-        """The JSON that Label Studio answers, or None if the answer is empty."""
-        response = self._send(method, path, body, query, self._authorization or self._refresh())
+        """The JSON that Label Studio answers, or None if that is empty. `urgent` calls never give way."""
+        response = self._send(method, path, body, query, self._authorization or self._refresh(), urgent)
         if response.status_code == 401 and self._personal:
-            response = self._send(method, path, body, query, self._refresh())
+            response = self._send(method, path, body, query, self._refresh(), urgent)
         return self._read(response)
 
     def _refresh(self) -> str:
-        response = self._send("POST", "/api/token/refresh/", {"refresh": self._token}, None, None)
+        response = self._send("POST", "/api/token/refresh/", {"refresh": self._token}, None, None, True)
         if response.status_code in (400, 401):
             raise self._token_error()
         self._authorization = f"Bearer {self._read(response)['access']}"
         return self._authorization
 
     def _send(
-        self, method: str, path: str, body: object, query: Mapping[str, Any] | None, authorization: str | None
+        self,
+        method: str,
+        path: str,
+        body: object,
+        query: Mapping[str, Any] | None,
+        authorization: str | None,
+        urgent: bool,
     ) -> httpx.Response:
         # A POST that failed halfway may have been stored, and repeating it would store it twice.
         repeatable = method != "POST" or authorization is None
@@ -60,7 +72,7 @@ class Transport:
         while True:
             pause = next(pauses, None)
             try:
-                with self.pace.call():
+                with self.pace.call(urgent=urgent):
                     response = self._http.request(
                         method,
                         path,

@@ -87,6 +87,7 @@ def test_serves_every_strategy(loop, strategy):
 def test_a_saved_model_predicts_the_same_and_holds_no_pickle(loop, test, tmp_path):
     loop.extractor.save(tmp_path)
     assert {path.suffix for path in tmp_path.iterdir()} == {".json", ".safetensors"}
+    assert len({path.stat().st_mode for path in tmp_path.iterdir()}) == 1
     loaded = Extractor.load(tmp_path, loop.featurizer.cache).learner
     expected = loop.learner.predict(test.table).distribution
     assert loaded.predict(test.table).distribution == pytest.approx(expected, abs=1e-5)

@@ -12,8 +12,9 @@ from backend.corpus.pairs import all_pairs
 from backend.errors import InputError, RelloopError
 from backend.learners.deep import make_deep_learner
 from backend.learners.deep.blend import mixed
-from backend.learners.deep.body import Dropout, Recipe
+from backend.learners.deep.body import Classifier, Dropout, Recipe
 from backend.learners.deep.inputs import Reader
+from backend.learners.deep.r_bert import RBert
 from backend.learners.deep.training import Lesson, outcome_loss, train
 from backend.learners.outcomes import NO, UNKNOWN, YES, Outcomes, Prediction
 from backend.progress import silent
@@ -101,6 +102,31 @@ def test_a_warm_start_is_shorter_keeps_what_it_knew_and_takes_on_a_new_combinati
     assert np.array_equal(learner.predict(every.table).drawn(), every.labels == YES)
 
 
+@pytest.mark.parametrize(("name", "afresh"), [("cnn", True), ("att-blstm", False)])
+def test_only_the_cnn_starts_afresh_when_its_labels_have_doubled(name, afresh, tiny_encoder):
+    half, whole = (examples_of(toy.documents(count)) for count in (20, 40))
+    grown, fresh = (make_deep_learner(name, toy.SCHEMA, str(tiny_encoder)) for _ in range(2))
+    with hurried():
+        for learner, examples in ((grown, half), (grown, whole), (fresh, whole)):
+            learner.fit(examples.table, examples.labels)
+    assert np.array_equal(*(each.predict(whole.table).distribution for each in (grown, fresh))) == afresh
+
+
+def test_the_cnn_still_starts_afresh_once_some_of_what_it_learnt_is_set_aside(tiny_encoder, monkeypatch):
+    afresh = []
+    monkeypatch.setattr(
+        "backend.learners.deep.learner.train", lambda *given, **_: afresh.append(not len(given[2].old))
+    )
+    learner, examples = (
+        make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder)),
+        examples_of(toy.documents(1_300)),
+    )
+    for size in range(980, 1_200, 20):
+        part = examples.where(np.arange(len(examples.table)) < size)
+        learner.fit(part.table, part.labels)
+    assert sum(afresh[1:]) == 1
+
+
 def test_the_weights_of_another_learner_are_refused(tiny_encoder, tmp_path):
     learner, examples = make_deep_learner("cnn", toy.SCHEMA, str(tiny_encoder)), examples_of(toy.documents(9))
     with hurried():
@@ -143,3 +169,24 @@ def test_a_relation_with_a_no_and_no_yes_is_not_drawn(tiny_encoder):
 def test_few_labels_get_larger_steps(pairs, rate):
     recipe = Recipe(rate=1, epochs=4, least_steps=200, ample_steps=500, patience=2, batch=24)
     assert recipe.rate_for(pairs) == pytest.approx(rate)
+
+
+def test_with_many_outcomes_only_r_bert_s_new_layers_take_larger_steps(tiny_encoder):
+    def first_step(outcomes):
+        network = Classifier(RBert(str(tiny_encoder)), 1, 2)
+        watched = network.head.bias, network.body.encoder.encoder.layer[0].output.dense.bias
+        before = [each.detach().clone() for each in watched]
+        train(
+            network,
+            Recipe(rate=0.01, epochs=1, least_steps=1, patience=1),
+            Lesson(np.arange(1), np.arange(0), np.ones(1)),
+            loss=lambda _: -sum(each.sum() for each in watched),
+            validate=None,
+            rng=np.random.default_rng(0),
+            progress=silent,
+            haste=lambda weight: network.body.haste(weight, outcomes),
+        )
+        return [float((each.detach() - old)[0]) for each, old in zip(watched, before, strict=True)]
+
+    assert first_step(19) == pytest.approx([0.01, 0.01], rel=0.01)
+    assert first_step(99) == pytest.approx([0.089, 0.01], rel=0.01)

@@ -2,6 +2,7 @@ import pytest
 
 from backend.studio.client import Studio
 from backend.studio.pace import Pace
+from tests import toy
 from tests.fake_studio import TOKEN
 
 
@@ -59,9 +60,11 @@ def test_a_team_that_never_pauses_leaves_us_one_second_in_five(clock):
     assert starts == [4.5, 5, 9.5, 10]
 
 
-def test_the_client_s_calls_give_way(fake, clock, monkeypatch):
+def test_the_client_s_calls_give_way_unless_an_annotator_waits_for_them(fake, clock, monkeypatch):
     monkeypatch.setattr("backend.studio.transport.Pace", lambda: after_calls(clock, 0.1, 0.1))
-    studio = Studio(fake.url, TOKEN)
+    studio, [task] = Studio(fake.url, TOKEN), fake.add(*toy.documents(1))
     studio.give_way()
+    studio.drafts(task)
+    assert not clock.slept
     studio.project(1)
     assert clock.slept == [pytest.approx(0.5)]

@@ -36,6 +36,10 @@ class Body(nn.Module):
     width: int
     recipe: Recipe
 
+    def haste(self, weight: str, outcomes: int) -> float:
+        """The factor on the learning rate of one of the `Classifier`'s weights."""
+        return 1.0
+
 
 class Dropout(nn.Module):
     """Takes its mask from random bytes, which on a CPU is several times as fast as `nn.Dropout`."""

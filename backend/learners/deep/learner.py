@@ -73,7 +73,7 @@ class DeepLearner:
         # A partly known label may agree with no outcome that anyone has drawn whole. It teaches nothing.
         useful = agreeing.any(axis=1)
         held = _validation_slice(table.pairs) & useful
-        if not np.isin(self._learnt, digests).all() or self._is_outgrown(int((useful & ~held).sum())):
+        if not np.isin(self._learnt, digests).all() or self._is_outgrown(digests[useful & ~held]):
             self._reset()
         old = useful & np.isin(digests, self._learnt)
         held &= ~old
@@ -110,6 +110,7 @@ class DeepLearner:
                 validate=validate if len(held_rows) >= _LEAST_VALIDATED else None,
                 rng=rng,
                 progress=progress,
+                haste=lambda weight: network.body.haste(weight, len(outcomes)),
             )
         self._network, self._outcomes, self._learnt = network, outcomes, digests[new | old]
         self._unseen = np.all(labels[new | old] == UNKNOWN, axis=0)
@@ -153,9 +154,10 @@ class DeepLearner:
         network.load_state_dict(tensors, strict=False)
         self._network, self._outcomes, self._learnt, self._unseen = network, outcomes, learnt, unseen
 
-    def _is_outgrown(self, pairs: int) -> bool:
+    def _is_outgrown(self, digests: Ints) -> bool:
         """Twice in each doubling of the labels, a model that drifts starts afresh."""
-        before, now = ((count**2).bit_length() for count in (len(self._learnt), pairs))
+        learnt = int(np.isin(digests, self._learnt).sum())
+        before, now = ((count**2).bit_length() for count in (learnt, len(digests)))
         return BODIES[self.name].drifts and now > before
 
     def _network_for(self, outcomes: Outcomes) -> Classifier:

@@ -29,6 +29,10 @@ class RBert(Body):
         rate = min(3e-5 * (768 / size) ** 2, 2e-3)
         self.recipe = Recipe(rate=rate, epochs=4, least_steps=200, ample_steps=500, patience=2, batch=24)
 
+    def haste(self, weight: str, outcomes: int) -> float:
+        """At the encoder's rate, new layers do not get far enough to tell dozens of outcomes apart."""
+        return 1.0 if weight.startswith("body.encoder.") else min(max(outcomes / 10 - 1, 1), 10)
+
     def forward(self, batch: Batch) -> torch.Tensor:
         states = self.encoder(input_ids=batch.ids, attention_mask=batch.real).last_hidden_state
         sentence = self.sentence(self.dropout(states[:, 0].tanh()))

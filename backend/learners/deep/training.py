@@ -1,6 +1,7 @@
 """Gradient descent with early stopping."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -46,6 +47,7 @@ def train(
     validate: Callable[[], tuple[float, float]] | None,
     rng: np.random.Generator,
     progress: Progress,
+    haste: Callable[[str], float] = lambda _: 1.0,
 ) -> None:
     """Leaves the network at the epoch that `validate` scored highest, or without that at the last."""
     replayed = min(len(lesson.old), max(_REPLAY * len(lesson.new), 4 * recipe.batch))
@@ -54,11 +56,11 @@ def train(
     effort = max(len(lesson.new) / (len(lesson.new) + len(lesson.old)), 1 / 3)
     epochs = math.ceil(effort * min(max(recipe.epochs, recipe.least_steps / batches), _MOST_EPOCHS))
     steps, rate = epochs * batches, effort * recipe.rate_for(len(lesson.new) + len(lesson.old))
-    weights = [each for each in network.parameters() if each.requires_grad]
-    groups = [
-        {"params": [each for each in weights if each.ndim > 1], "weight_decay": recipe.decay},
-        {"params": [each for each in weights if each.ndim <= 1], "weight_decay": 0.0},
-    ]
+    named = {name: each for name, each in network.named_parameters() if each.requires_grad}
+    weights, alike = list(named.values()), defaultdict(list)
+    for name, each in named.items():
+        alike[recipe.decay if each.ndim > 1 else 0.0, haste(name)].append(each)
+    groups = [{"params": own, "weight_decay": decay, "haste": more} for (decay, more), own in alike.items()]
     optimiser = torch.optim.AdamW(groups, fused=True)
     best, best_epoch, best_weights, step = (-math.inf, -math.inf), 0, None, 0
     for epoch in range(epochs):
@@ -69,7 +71,7 @@ def train(
             step += 1
             shape = min(step / (_WARM_UP * steps), (steps - step + 1) / ((1 - _WARM_UP) * steps), 1)
             for group in optimiser.param_groups:
-                group["lr"] = rate * shape
+                group["lr"] = rate * shape * group["haste"]
             torch.autograd.backward(loss(batch))
             nn.utils.clip_grad_norm_(weights, 1.0, foreach=True)
             optimiser.step()
